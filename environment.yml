@@ -1,0 +1,45 @@
+# Everything that builds, tests and checks Tercet. `make` creates it in .conda/.
+name: tercet
+channels:
+  - conda-forge
+dependencies:
+  # Build
+  - gxx_linux-64=14
+  - sysroot_linux-64=2.28
+  - cmake>=3.28
+  - ninja
+  - ccache
+  - pkg-config
+  # CPU
+  - libhwy>=1.2
+  - openblas=*=*pthreads*
+  # WebGPU, and an adapter for machines without a GPU
+  - wgpu-native=27
+  - webgpu-headers
+  - mesa-lavapipe
+  - libvulkan-loader
+  # Files
+  - fast_float
+  - zlib
+  # Python module and wheel
+  - python=3.12
+  - nanobind>=2.4
+  - dlpack>=1.0
+  - scikit-build-core
+  - python-build
+  - auditwheel
+  - patchelf
+  - pip
+  # Tests and the demo's data
+  - gtest
+  - pytest
+  - pytest-xdist
+  - numpy>=2.1
+  - scipy
+  - ml_dtypes
+  - mpmath
+  - scikit-learn
+  # Checks
+  - clang-tools>=19
+  - ruff
+  - mypy

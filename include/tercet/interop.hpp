@@ -1,0 +1,32 @@
+// Sharing memory with outside code.
+//
+// While outside code holds a tensor's memory, writes go to that memory, work that reads it is not
+// deferred, its views stay tied to it, and a copy of the tensor copies the elements.
+#pragma once
+
+#include <memory>
+
+#include "tercet/tensor.hpp"
+
+namespace tercet {
+
+/// Elements in host or CUDA memory.
+struct SharedMemory {
+  void* data = nullptr;  ///< The first element, aligned to the dtype.
+  DType dtype = float32;
+  Shape shape = {};
+  Shape strides = {};  ///< In elements.
+  Device device = {};
+  bool read_only = false;
+  std::shared_ptr<void> owner = {};  ///< Keeps the memory alive. Null: the caller does.
+};
+
+/// Computes `x`, waits for its device and shares its memory until `owner` is released.
+/// @throws DeviceError on WebGPU, whose memory has no address.
+[[nodiscard]] SharedMemory share_memory(const Tensor& x);
+
+/// A tensor over outside memory, without a copy. Writing to a `read_only` one is a ValueError.
+/// @throws ValueError if `data` is not aligned.
+[[nodiscard]] Tensor wrap_memory(SharedMemory memory);
+
+}  // namespace tercet

@@ -1,0 +1,22 @@
+#include "backends/backend.hpp"
+
+#include "core/text.hpp"
+#include "tercet/errors.hpp"
+
+namespace tercet {
+
+BufferPtr Backend::allocate(std::int64_t bytes) {
+  if (bytes > capabilities().max_buffer_bytes) {
+    throw MemoryError(text("a tensor of {} bytes is past the largest buffer of {}, {} bytes", bytes,
+                           device_, capabilities().max_buffer_bytes));
+  }
+  return allocator_.allocate(bytes);
+}
+
+Array Backend::allocate(DType dtype, const Shape& shape) {
+  return {.buffer = allocate(shape.product() * itemsize(dtype)),
+          .dtype = dtype,
+          .layout = Layout::contiguous(shape)};
+}
+
+}  // namespace tercet

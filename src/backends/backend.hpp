@@ -1,0 +1,95 @@
+// What a device has to offer. Nothing above this interface asks which device it is on.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "backends/primitives.hpp"
+#include "core/allocator.hpp"
+#include "tercet/device.hpp"
+
+namespace tercet {
+
+/// What the layers above have to know of a device.
+struct Capabilities {
+  /// Work is done when the call returns, so a status can be read at no cost.
+  bool synchronous = false;
+  /// A buffer's handle is an address that outside code can use.
+  bool addressable = false;
+  /// That address is one of the host's.
+  bool host_memory = false;
+  /// The most that a fused program's buffers and reductions may number together; at least 5.
+  int max_operands = 0;
+  /// The longest row of a staged program.
+  std::int64_t max_staged_row = 0;
+  std::int64_t max_buffer_bytes = INT64_MAX;
+};
+
+/// The totals behind `tercet::counters`. A backend counts the first two.
+struct Tally {
+  std::atomic<std::int64_t> launches = 0;
+  std::atomic<std::int64_t> compilations = 0;
+  std::atomic<std::int64_t> bytes_moved = 0;
+  std::atomic<std::int64_t> host_round_trips = 0;
+};
+
+/// One device. Any thread may call it at any time, and it runs its work in the order of the calls.
+/// It lives until the process ends. A buffer may be freed as soon as the call that uses it returns.
+class Backend : protected MemorySource {
+ public:
+  explicit Backend(Device device) : device_(device), allocator_(*this, device) {}
+
+  [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] Allocator& allocator() { return allocator_; }
+  [[nodiscard]] Tally& tally() { return tally_; }
+  [[nodiscard]] virtual const DeviceInfo& info() const = 0;
+  [[nodiscard]] virtual const Capabilities& capabilities() const = 0;
+
+  // Memory, copies and waiting.
+
+  /// @throws MemoryError
+  [[nodiscard]] BufferPtr allocate(std::int64_t bytes);
+  /// Room for a contiguous array.
+  [[nodiscard]] Array allocate(DType dtype, const Shape& shape);
+
+  /// Fills the start of `buffer`, after the work so far. `bytes` is free again on return.
+  virtual void upload(Buffer& buffer, std::span<const std::byte> bytes) = 0;
+  /// Waits for the work so far, and copies out from the byte `offset`, which has any alignment.
+  virtual void download(const Buffer& buffer, std::int64_t offset, std::span<std::byte> bytes) = 0;
+  /// Sets all of `buffer` to zero.
+  virtual void clear(Buffer& buffer) = 0;
+  /// Makes sure that the work so far starts without a further call.
+  virtual void flush() {}
+  virtual void synchronize() {}
+  /// Waits for what other libraries have queued on this device.
+  virtual void await_outside_work() {}
+
+  // Primitives.
+
+  virtual void run(const Launch& launch) = 0;
+  /// The source of the kernels that `run` would launch. Operands have no buffers yet.
+  [[nodiscard]] virtual std::string source(const Launch& launch) = 0;
+
+  virtual void scan(const Scan& request) = 0;
+  virtual void sort(const Sort& request) = 0;
+  virtual void scatter(const Scatter& request) = 0;
+
+  /// Whether to call `matmul`, for any dtype. If not, the product is computed in a wider dtype, or
+  /// as a fused sum of products.
+  [[nodiscard]] virtual bool has_matmul(DType dtype, const MatmulShape& shape) const = 0;
+  virtual void matmul(const Matmul& request) = 0;
+
+  /// It may wait for the device, to learn the number of entries.
+  [[nodiscard]] virtual Merged merge(const Merge& request) = 0;
+  virtual void sparse_matmul(const SparseMatmul& request) = 0;
+
+ private:
+  Device device_;
+  Allocator allocator_;
+  Tally tally_;
+};
+
+}  // namespace tercet

@@ -1,0 +1,70 @@
+// The operations that the graph knows. Every public function is written in them.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernel/number.hpp"
+#include "tercet/shape.hpp"
+
+namespace tercet {
+
+class Backend;
+struct Array;
+
+namespace graph {
+
+class Run;
+
+/// What a fusable primitive is given to write its code for one element.
+class Lowering {
+ public:
+  virtual ~Lowering() = default;
+
+  [[nodiscard]] virtual ir::Builder& builder() const = 0;
+  /// Of the result.
+  [[nodiscard]] virtual DType dtype() const = 0;
+  [[nodiscard]] virtual const Shape& parameters() const = 0;
+  [[nodiscard]] virtual int input_count() const = 0;
+  [[nodiscard]] virtual ir::Number input(int index) const = 0;
+
+  /// For `Kind::indexed`: the element of input 0 that lies `displacement` further on, where `valid`
+  /// holds; elsewhere 0.
+  [[nodiscard]] virtual ir::Number load(ir::Value displacement, ir::Value valid) = 0;
+
+  /// For `Primitive::checks_indices`: reports `index` unless `valid` holds.
+  virtual void check(ir::Value valid, ir::Value index) = 0;
+};
+
+enum class Kind : std::uint8_t {
+  stored,     ///< Elements that came from outside the graph.
+  constant,   ///< One number everywhere, which kernels take as an argument.
+  position,   ///< Each element is its own flat position, so a view gives any affine function.
+  pointwise,  ///< Each element comes from the same element of each input.
+  indexed,    ///< The same, but input 0 is stored and is read through `Lowering::load`.
+  reduction,  ///< Merges the last axes of its one input, which the result lacks.
+  deferred,   ///< A backend's call with one result, made when that is needed.
+  immediate,  ///< A backend's call that is made at once.
+};
+
+/// One operation. Each is a constant with static storage, and is known by its address.
+struct Primitive {
+  const char* name = "";
+  Kind kind = Kind::pointwise;
+
+  /// For pointwise and indexed ones: the result, as a number of `Lowering::dtype`.
+  ir::Number (*lower)(Lowering& lowering) = nullptr;
+  /// Takes enough instructions that it is stored rather than computed again for each repetition.
+  bool costly = false;
+  bool checks_indices = false;
+
+  /// For reductions.
+  ir::Combine combine = ir::Combine::sum;
+
+  /// For deferred and immediate ones.
+  std::vector<Array> (*run)(Run& run) = nullptr;
+};
+
+}  // namespace graph
+}  // namespace tercet
