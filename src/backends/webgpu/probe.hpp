@@ -1,0 +1,15 @@
+// What WebGPU does not tell of a device, and a kernel can find out.
+#pragma once
+
+#include "backends/gpu/gpu_backend.hpp"
+
+namespace tercet::webgpu {
+
+struct Findings {
+  bool fuses = false;     ///< `fma` rounds once.
+  int subgroup_size = 0;  ///< As in `gpu::Limits`.
+};
+
+[[nodiscard]] Findings probe(gpu::GpuBackend& backend, bool has_subgroups);
+
+}  // namespace tercet::webgpu

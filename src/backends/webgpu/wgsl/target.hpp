@@ -1,0 +1,18 @@
+// What the WGSL that is printed for an adapter may count on.
+#pragma once
+
+#include <cstdint>
+
+namespace tercet::webgpu {
+
+struct Target {
+  bool has_64_bit = false;
+  /// `fma` rounds once.
+  bool fuses = false;
+  /// The driver's own division and square root are correctly rounded.
+  bool divides_exactly = false;
+  /// The longest binding; a multiple of 256.
+  std::int64_t page_bytes = 0;
+};
+
+}  // namespace tercet::webgpu
