@@ -7,7 +7,8 @@
 //   float32 and wider ones as float64, as NumPy does. It is within 4 ULP over its whole range on
 //   every device, and has the Array API standard's special cases. WebGPU may flush subnormals.
 // - Integers wrap.
-// - Only the functions that say so take complex numbers.
+// - Complex numbers are taken wherever the standard takes them, with its branch cuts. Their errors
+//   are small beside the size of the result, not always beside each part.
 //
 // The call itself throws TypeError for a dtype that it does not take, ValueError for shapes that do
 // not broadcast, DeviceError for tensors on two devices, and OverflowError for a plain integer that
@@ -22,8 +23,8 @@ namespace tercet {
 
 // Arithmetic
 
-/// The sum, the difference and the product, also of complex numbers. Of booleans, the sum is their
-/// `or` and the product their `and`.
+/// The sum, the difference and the product. Of booleans, the sum is their `or` and the product
+/// their `and`.
 ///
 ///     add(asarray({1, 2}), 0.5);  // [1.5, 2.5]
 ///
@@ -44,7 +45,7 @@ namespace tercet {
 [[nodiscard]] Tensor floor_divide(const Operand& x1, const Operand& x2);
 [[nodiscard]] Tensor remainder(const Operand& x1, const Operand& x2);
 
-/// `-x`, `+x` and `x * x`, also of complex numbers.
+/// `-x`, `+x` and `x * x`.
 /// @throws TypeError for `negative` and `positive` of booleans.
 [[nodiscard]] Tensor negative(const Tensor& x);
 [[nodiscard]] Tensor positive(const Tensor& x);
@@ -68,7 +69,7 @@ namespace tercet {
 
 // Powers and logarithms
 
-/// `x1` to the power `x2`. A plain exponent of 2, 1, 0.5 or -1 costs one arithmetic step.
+/// `x1` to the power `x2`. A plain exponent of 1, 2, 3, 0.5 or -1 costs only plain arithmetic.
 ///
 /// An integer to the negative elements of a tensor gives the true power cut toward zero, which is 0
 /// unless the base is 1 or -1.
@@ -78,7 +79,7 @@ namespace tercet {
 /// @throws ValueError for integers to a negative plain integer.
 [[nodiscard]] Tensor pow(const Operand& x1, const Operand& x2);
 
-/// The square root; NaN below zero.
+/// The square root; NaN for a real number below zero.
 [[nodiscard]] Tensor sqrt(const Tensor& x);
 
 /// `sqrt(x1 * x1 + x2 * x2)`, without overflow or underflow on the way.
@@ -88,7 +89,7 @@ namespace tercet {
 [[nodiscard]] Tensor exp(const Tensor& x);
 [[nodiscard]] Tensor expm1(const Tensor& x);
 
-/// Logarithms to the bases e, 2 and 10: minus infinity at zero, and NaN below it.
+/// Logarithms to the bases e, 2 and 10: minus infinity at zero, and NaN for reals below it.
 [[nodiscard]] Tensor log(const Tensor& x);
 [[nodiscard]] Tensor log2(const Tensor& x);
 [[nodiscard]] Tensor log10(const Tensor& x);
@@ -107,7 +108,7 @@ namespace tercet {
 [[nodiscard]] Tensor cos(const Tensor& x);
 [[nodiscard]] Tensor tan(const Tensor& x);
 
-/// Their inverses, in radians. `asin` and `acos` are NaN outside [-1, 1].
+/// Their inverses, in radians. `asin` and `acos` are NaN for reals outside [-1, 1].
 [[nodiscard]] Tensor asin(const Tensor& x);
 [[nodiscard]] Tensor acos(const Tensor& x);
 [[nodiscard]] Tensor atan(const Tensor& x);
@@ -120,7 +121,7 @@ namespace tercet {
 [[nodiscard]] Tensor cosh(const Tensor& x);
 [[nodiscard]] Tensor tanh(const Tensor& x);
 
-/// Their inverses. `acosh` is NaN below 1, and `atanh` outside [-1, 1].
+/// Their inverses. `acosh` is NaN for reals below 1, and `atanh` for those outside [-1, 1].
 [[nodiscard]] Tensor asinh(const Tensor& x);
 [[nodiscard]] Tensor acosh(const Tensor& x);
 [[nodiscard]] Tensor atanh(const Tensor& x);

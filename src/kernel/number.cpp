@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/elements.hpp"
+#include "kernel/math/complex.hpp"
 #include "kernel/math/floats.hpp"
 
 namespace tercet::ir {
@@ -49,7 +50,8 @@ class Embedding {
 
   /// The narrow value nearest to `x`, in the type of `x`. Ties go to even.
   [[nodiscard]] Value nearest(Value x) const {
-    if (is_prefix()) return select(is_nan(x), not_a_number, round_fraction(x));
+    if (is_prefix())
+      return select(is_nan(x), copysign(x.constant(not_a_number), x), round_fraction(x));
     const Value size = abs(x);
     const Value subnormal = round(size * (1 / spacing())) * spacing();
     // A NaN takes the arithmetic path, where no carry can turn it into a number.
@@ -125,11 +127,19 @@ Value is_nonzero(Value x) {
 }
 
 /// NumPy's order: by the real parts, then by the imaginary ones.
-Value precedes(const Number& a, const Number& b) {
+Value precedes(Complex a, Complex b) {
   return (a.real < b.real) | ((a.real == b.real) & (a.imag < b.imag));
 }
 
-Value has_nan(const Number& z) { return is_nan(z.real) | is_nan(z.imag); }
+Complex combine_complex(Combine how, Complex a, Complex b) {
+  switch (how) {
+    case Combine::sum: return a + b;
+    case Combine::prod: return a * b;
+    case Combine::min: return select(~is_nan(a) & (is_nan(b) | precedes(b, a)), b, a);
+    case Combine::max: return select(~is_nan(a) & (is_nan(b) | precedes(a, b)), b, a);
+    default: return b;
+  }
+}
 
 Value extreme(Builder& builder, Type type, const Scalar& value) {
   return is_float(type) ? builder.constant(type, value.as<double>())
@@ -200,15 +210,8 @@ Value combine(Combine how, Value a, Value b) {
 
 Number combine(Combine how, const Number& a, const Number& b) {
   if (!is_complex(a.dtype)) return {a.dtype, combine(how, a.real, b.real)};
-  switch (how) {
-    case Combine::sum: return {a.dtype, a.real + b.real, a.imag + b.imag};
-    case Combine::prod:
-      return {a.dtype, (a.real * b.real) - (a.imag * b.imag),
-              (a.real * b.imag) + (a.imag * b.real)};
-    case Combine::min: return select(~has_nan(a) & (has_nan(b) | precedes(b, a)), b, a);
-    case Combine::max: return select(~has_nan(a) & (has_nan(b) | precedes(a, b)), b, a);
-    default: return b;
-  }
+  const auto [real, imag] = combine_complex(how, {a.real, a.imag}, {b.real, b.imag});
+  return {a.dtype, real, imag};
 }
 
 Value identity(Builder& builder, Combine how, Type type) {

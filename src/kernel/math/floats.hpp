@@ -3,7 +3,9 @@
 
 #include <cmath>
 #include <cstdint>
+#include <initializer_list>
 #include <limits>
+#include <span>
 
 #include "kernel/expressions.hpp"
 
@@ -40,6 +42,18 @@ T by_width(Value x, T single, T wide) {
   return is_single(x) ? single : wide;
 }
 
+/// Numbers that were chosen for each of the two formats.
+struct Constants {
+  std::initializer_list<double> single;
+  std::initializer_list<double> wide;
+
+  [[nodiscard]] std::span<const double> like(Value x) const { return by_width(x, single, wide); }
+};
+
+inline Value polynomial(Value x, const Constants& coefficients) {
+  return polynomial(x, coefficients.like(x));
+}
+
 inline Value unsigned_bits(Value x) { return bitcast(x, unsigned_type(x.type())); }
 inline Value signed_bits(Value x) { return bitcast(x, signed_type(x.type())); }
 inline Value from_bits(Value bits) { return bitcast(bits, float_type(bits)); }
@@ -65,6 +79,41 @@ inline Value copysign(Value x, Value sign) {
 /// `x`, negated where `sign` has its sign bit set. Cheaper than `copysign`.
 inline Value flip_sign(Value x, Value sign) {
   return from_bits(unsigned_bits(x) ^ sign_bits(sign));
+}
+
+/// A whole number as a float, and as the low bits of an unsigned integer.
+struct Whole {
+  Value value;
+  Value bits;
+};
+
+/// The whole number nearest to `x * factor`, which is far below `2^fraction_bits` in size. Its
+/// `bits` have `offset` added.
+inline Whole nearest_whole(Value x, double factor, int offset = 0) {
+  // A sum of this size has no bits left for a fraction.
+  const double shift = std::ldexp(1.5, format_of(x).fraction_bits) + offset;
+  const Value shifted = fma(x, factor, shift);
+  return {.value = shifted - shift, .bits = unsigned_bits(shifted)};
+}
+
+/// The power of two whose exponent field is the low bits of `field`.
+inline Value power_of_two(Value field) {
+  return from_bits(field << format_of(field).fraction_bits);
+}
+
+/// Exact, even on a device whose division is not.
+inline Value inverse_of_power_of_two(Value x) {
+  return from_bits((2 * bits_like(x, 1.0)) - unsigned_bits(x));
+}
+
+inline Value clamp(Value x, double low, double high) { return minimum(maximum(x, low), high); }
+
+/// `select(is_rare, rare(), usual)`, but `rare` costs nothing while no lane needs it.
+template <class Rare>
+Value amend(Value usual, Value is_rare, const Rare& rare) {
+  const Variable result(usual);
+  usual.builder().when(is_rare, [&] { result.set(rare()); });
+  return result.get();
 }
 
 }  // namespace tercet::ir

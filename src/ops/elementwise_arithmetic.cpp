@@ -1,0 +1,146 @@
+// Arithmetic, powers, and the parts of complex numbers.
+#include "core/text.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/pointwise.hpp"
+#include "tercet/elementwise.hpp"
+#include "tercet/errors.hpp"
+
+namespace tercet {
+namespace {
+
+using ir::Value;
+using ops::Elementwise;
+namespace rules = ops::rules;
+
+constexpr ops::Rule true_division = {.booleans = rules::as_default_real,
+                                     .integers = rules::as_default_real};
+constexpr ops::Rule costly_counting = {.booleans = rules::as_int8, .costly = true};
+constexpr ops::Rule part = {.gives = ops::Gives::real};
+
+Value magnitude(Value x) { return ir::is_unsigned(x.type()) ? x : ir::abs(x); }
+Value magnitude(ir::Complex z) { return ir::abs(z); }
+
+/// The square root, but with the special cases of a power.
+Value half_power(Value x) { return select(ir::is_infinite(x), ir::infinity, ir::abs(ir::sqrt(x))); }
+ir::Complex half_power(ir::Complex z) { return ir::sqrt(z); }
+
+/// The cheaper function that gives a plain exponent's power, if there is one. It takes the exponent
+/// too, so that the operands promote as ever.
+const Elementwise* find_shortcut(const Scalar& exponent) {
+  static constexpr Elementwise first("pow", rules::counting, [](auto a, auto) { return a; });
+  static constexpr Elementwise second("pow", rules::counting, [](auto a, auto) { return a * a; });
+  static constexpr Elementwise third("pow", rules::counting,
+                                     [](auto a, auto) { return a * a * a; });
+  static constexpr Elementwise half("pow", rules::counting,
+                                    [](auto a, auto) { return half_power(a); });
+  static constexpr Elementwise inverse("pow", rules::counting,
+                                       [](auto a, auto) { return ir::one_like(a) / a; });
+  const auto value = exponent.as<std::complex<double>>();
+  if (value == 1.0) return &first;
+  if (value == 2.0) return &second;
+  if (value == 3.0) return &third;
+  if (value == 0.5) return &half;
+  return value == -1.0 ? &inverse : nullptr;
+}
+
+}  // namespace
+
+Tensor add(const Operand& x1, const Operand& x2) {
+  static constexpr Elementwise function("add", rules::arithmetic,
+                                        [](auto a, auto b) { return a + b; });
+  return function(x1, x2);
+}
+
+Tensor subtract(const Operand& x1, const Operand& x2) {
+  static constexpr Elementwise function("subtract", rules::numeric,
+                                        [](auto a, auto b) { return a - b; });
+  return function(x1, x2);
+}
+
+Tensor multiply(const Operand& x1, const Operand& x2) {
+  static constexpr Elementwise function("multiply", rules::arithmetic,
+                                        [](auto a, auto b) { return a * b; });
+  return function(x1, x2);
+}
+
+Tensor divide(const Operand& x1, const Operand& x2) {
+  static constexpr Elementwise function("divide", true_division,
+                                        [](auto a, auto b) { return a / b; });
+  return function(x1, x2);
+}
+
+Tensor floor_divide(const Operand& x1, const Operand& x2) {
+  static constexpr Elementwise function("floor_divide", costly_counting,
+                                        [](Value a, Value b) { return ir::floor_divide(a, b); });
+  return function(x1, x2);
+}
+
+Tensor remainder(const Operand& x1, const Operand& x2) {
+  static constexpr Elementwise function("remainder", costly_counting,
+                                        [](Value a, Value b) { return ir::remainder(a, b); });
+  return function(x1, x2);
+}
+
+Tensor negative(const Tensor& x) {
+  static constexpr Elementwise function("negative", rules::numeric, [](auto a) { return -a; });
+  return function(x);
+}
+
+Tensor positive(const Tensor& x) {
+  static constexpr Elementwise function("positive", rules::numeric, [](auto a) { return a; });
+  return function(x);
+}
+
+Tensor square(const Tensor& x) {
+  static constexpr Elementwise function("square", rules::counting, [](auto a) { return a * a; });
+  return function(x);
+}
+
+Tensor reciprocal(const Tensor& x) {
+  static constexpr Elementwise function("reciprocal", true_division,
+                                        [](auto a) { return ir::one_like(a) / a; });
+  return function(x);
+}
+
+Tensor abs(const Tensor& x) {
+  static constexpr Elementwise function("abs", part, [](auto a) { return magnitude(a); });
+  return function(x);
+}
+
+Tensor sign(const Tensor& x) {
+  static constexpr Elementwise function("sign", rules::numeric, [](auto a) { return ir::sign(a); });
+  return function(x);
+}
+
+Tensor real(const Tensor& x) {
+  static constexpr Elementwise function("real", part, [](auto a) { return ir::real_part(a); });
+  return function(x);
+}
+
+Tensor imag(const Tensor& x) {
+  static constexpr Elementwise function("imag", part, [](auto a) { return ir::imag_part(a); });
+  return function(x);
+}
+
+Tensor conj(const Tensor& x) {
+  static constexpr Elementwise function("conj", rules::counting,
+                                        [](auto a) { return ir::conj(a); });
+  return function(x);
+}
+
+Tensor pow(const Operand& x1, const Operand& x2) {
+  static constexpr Elementwise function("pow", costly_counting,
+                                        [](auto a, auto b) { return ir::pow(a, b); });
+  const Scalar* exponent = x2.scalar();
+  if (exponent == nullptr) return function(x1, x2);
+  if (exponent->as<double>() < 0 && is_integer(ops::result_type("pow", std::array{x1, x2}))) {
+    throw ValueError(
+        text("pow: integers cannot take the negative power {}; cast them to a floating dtype with "
+             "astype()",
+             *exponent));
+  }
+  const Elementwise* shortcut = find_shortcut(*exponent);
+  return (shortcut != nullptr ? *shortcut : function)(x1, x2);
+}
+
+}  // namespace tercet
