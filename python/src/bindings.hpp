@@ -1,0 +1,36 @@
+// The parts of the module, one for each topic.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "tercet/tensor.hpp"
+
+namespace tercet::python {
+
+namespace nb = nanobind;
+
+using TensorClass = nb::class_<Tensor>;
+
+void bind_errors(nb::module_& module);
+void bind_dtypes(nb::module_& module);
+void bind_devices(nb::module_& module);
+[[nodiscard]] TensorClass bind_tensor(nb::module_& module);
+
+// These add functions to the module and the matching members to the class.
+void bind_creation(nb::module_& module, TensorClass& tensor);
+void bind_elementwise(nb::module_& module, TensorClass& tensor);
+void bind_manipulation(nb::module_& module, TensorClass& tensor);
+void bind_reductions(nb::module_& module, TensorClass& tensor);
+void bind_dlpack(nb::module_& module, TensorClass& tensor);
+
+void bind_indexing(nb::module_& module);
+void bind_sparse(nb::module_& module);
+void bind_io(nb::module_& module);
+
+/// The operators and subscripts of the class, ended by a zero slot.
+[[nodiscard]] const PyType_Slot* operator_slots();
+
+/// Sets Python's error from the C++ exception that is being handled.
+void set_python_error() noexcept;
+
+}  // namespace tercet::python

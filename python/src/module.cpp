@@ -1,0 +1,46 @@
+#include <limits>
+#include <numbers>
+
+#include "bindings.hpp"
+#include "gil.hpp"
+
+namespace tercet::python {
+namespace {
+
+void bind_constants(nb::module_& module) {
+  module.attr("__version__") = TERCET_VERSION;
+  module.attr("__array_api_version__") = "2025.12";
+  module.attr("e") = std::numbers::e;
+  module.attr("pi") = std::numbers::pi;
+  module.attr("inf") = std::numeric_limits<double>::infinity();
+  module.attr("nan") = std::numeric_limits<double>::quiet_NaN();
+  module.attr("newaxis") = nb::none();
+}
+
+void bind_all(nb::module_& module) {
+  module.doc() =
+      "Arrays that run one program, fused, on the CPU, on CUDA and on WebGPU.\n\n"
+      "Names and meaning are those of the Array API standard, then NumPy's and SciPy's.";
+  // The dtypes, and the tensors of daemon threads, are meant to outlive the interpreter.
+  nb::set_leak_warnings(false);
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(stop_queueing_releases));
+
+  bind_constants(module);
+  bind_errors(module);
+  bind_dtypes(module);
+  bind_devices(module);
+  TensorClass tensor = bind_tensor(module);
+  bind_creation(module, tensor);
+  bind_elementwise(module, tensor);
+  bind_manipulation(module, tensor);
+  bind_reductions(module, tensor);
+  bind_dlpack(module, tensor);
+  bind_indexing(module);
+  bind_sparse(module);
+  bind_io(module);
+}
+
+}  // namespace
+}  // namespace tercet::python
+
+NB_MODULE(tercet, module) { tercet::python::bind_all(module); }
