@@ -64,7 +64,7 @@ class Backend : protected MemorySource {
   /// Makes sure that the work so far starts without a further call.
   virtual void flush() {}
   virtual void synchronize() {}
-  /// Waits for what other libraries have queued on this device.
+  /// Waits for all that is queued on this device, by other libraries too. It does not throw.
   virtual void await_outside_work() {}
 
   // Primitives.

@@ -113,4 +113,11 @@ Shape pick(const Shape& values, const Shape& axes) {
   return picked;
 }
 
+Shape splice(const Shape& values, int first, int last, const Shape& middle) {
+  Shape result = values.slice(0, first);
+  result.append(middle);
+  result.append(values.slice(last, values.size()));
+  return result;
+}
+
 }  // namespace tercet

@@ -53,4 +53,7 @@ struct Layout {
 /// The entries of `values` at `axes`.
 [[nodiscard]] Shape pick(const Shape& values, const Shape& axes);
 
+/// `values` with its entries from `first` up to `last` replaced by `middle`.
+[[nodiscard]] Shape splice(const Shape& values, int first, int last, const Shape& middle);
+
 }  // namespace tercet

@@ -48,6 +48,10 @@ enum class Kind : std::uint8_t {
   immediate,  ///< A backend's call that is made at once.
 };
 
+/// The first parameters of an indexed primitive, whose displacement is an index below the length,
+/// times the stride; and, without the last, of any primitive that checks indices.
+enum IndexParameter : std::uint8_t { indexed_axis, indexed_length, indexed_stride };
+
 /// One operation. Each is a constant with static storage, and is known by its address.
 struct Primitive {
   const char* name = "";
@@ -59,12 +63,18 @@ struct Primitive {
   bool costly = false;
   bool checks_indices = false;
 
-  /// For reductions.
+  /// For reductions and scans.
   ir::Combine combine = ir::Combine::sum;
 
   /// For deferred and immediate ones.
   std::vector<Array> (*run)(Run& run) = nullptr;
 };
+
+/// The graph's own primitives.
+extern const Primitive stored_primitive;
+extern const Primitive constant_primitive;
+extern const Primitive position_primitive;
+extern const Primitive copy_primitive;
 
 }  // namespace graph
 }  // namespace tercet

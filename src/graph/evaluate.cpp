@@ -1,0 +1,49 @@
+#include "graph/evaluate.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "graph/execution.hpp"
+
+namespace tercet::graph {
+namespace {
+
+constexpr std::size_t roots_at_a_time = 32;
+
+}  // namespace
+
+void evaluate(std::span<const Value> values, Keep keep) {
+  if (values.empty()) return;
+  if (std::optional<Execution> execution = Execution::prepare(values, keep, nullptr))
+    execution->run();
+}
+
+void evaluate_each(std::span<const Value> values) {
+  for (std::size_t first = 0; first < values.size(); first += roots_at_a_time) {
+    evaluate(values.subspan(first, std::min(roots_at_a_time, values.size() - first)));
+  }
+}
+
+Array stored_array(const View& view) {
+  if (!view.value->is_stored()) evaluate({&view.value, 1});
+  return {.buffer = view.value->buffer, .dtype = view.value->dtype, .layout = view.layout};
+}
+
+Faults evaluate_into(const View& source, const Array& destination) {
+  const Value copy = std::make_shared<Node>(Call{.primitive = &copy_primitive,
+                                                 .backend = source.value->backend,
+                                                 .dtype = destination.dtype,
+                                                 .shape = destination.layout.shape,
+                                                 .inputs = {source}});
+  if (copy->size() == 0) return {};
+  std::optional<Execution> execution = Execution::prepare({&copy, 1}, Keep::needed, &destination);
+  return execution ? execution->run() : Faults();
+}
+
+std::string describe(const Value& value) {
+  const std::optional<Execution> execution = Execution::prepare({&value, 1}, Keep::needed, nullptr);
+  return execution ? execution->describe()
+                   : text("0 kernels on {}: already computed\n", value->backend->device());
+}
+
+}  // namespace tercet::graph

@@ -1,0 +1,44 @@
+#include "graph/readers.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tercet::graph {
+
+void add_reader(Node& source, const Value& reader) {
+  if (source.is_free()) return;
+  auto& readers = source.readers;
+  if (readers.size() == readers.capacity()) {
+    std::erase_if(readers, [](const auto& known) { return known.expired(); });
+    // Room for as many again keeps the sweeps' cost constant for each reader.
+    readers.reserve(std::max<std::size_t>(2 * readers.size(), 2));
+  }
+  readers.push_back(reader);
+}
+
+std::vector<Value> pending_readers(const Value& value) {
+  std::vector<Value> seen = {value};
+  std::vector<Value> passed;  // Held until the lock is gone, in case these are the last references.
+  std::vector<Value> found;
+  const std::scoped_lock lock(graph_of(*value->backend).mutex);
+  for (std::size_t next = 0; next < seen.size(); ++next) {
+    Node& node = *seen[next];
+    if (next > 0 && node.slots > 0) {
+      found.push_back(seen[next]);
+      continue;
+    }
+    std::erase_if(node.readers, [&](const auto& known) {
+      Value reader = known.lock();
+      if (reader == nullptr) return true;
+      const bool done = reader->is_stored();
+      const bool fresh = !done && std::exchange(reader->place, 0) < 0;
+      (fresh ? seen : passed).push_back(std::move(reader));
+      return done;
+    });
+    if (next > 0 && node.readers.empty()) found.push_back(seen[next]);
+  }
+  for (const Value& node : seen) node->place = -1;
+  return found;
+}
+
+}  // namespace tercet::graph

@@ -1,0 +1,49 @@
+#include "graph/run.hpp"
+
+#include <utility>
+
+#include "graph/evaluate.hpp"
+#include "graph/plan.hpp"
+
+namespace tercet::graph {
+
+std::vector<Value> Run::make(const Call& call) {
+  Run run(call);
+  std::vector<Array> arrays = call.primitive->run(run);
+  if (run.backend().capabilities().synchronous) std::exchange(run.faults_, {}).raise();
+  std::vector<Value> results;
+  results.reserve(arrays.size());
+  for (Array& array : arrays)
+    results.push_back(stored_value(run.backend(), std::move(array), run.faults_));
+  return results;
+}
+
+Array Run::input(int index) {
+  Array array = take_input(index);
+  backend().tally().bytes_moved += footprint(array.layout, array.dtype);
+  return array;
+}
+
+Array Run::take_input(int index) {
+  const View& view = call_.inputs[index];
+  Array array = stored_array(view);
+  faults_.inherit(view.value->faults);
+  return array;
+}
+
+void Run::write_input(int index, const Array& destination) {
+  faults_.inherit(evaluate_into(call_.inputs[index], destination));
+}
+
+Array Run::result(DType dtype, const Shape& shape) {
+  Array array = backend().allocate(dtype, shape);
+  backend().tally().bytes_moved += array.buffer->bytes;
+  return array;
+}
+
+Buffer* Run::status(std::int64_t axis, std::int64_t length) {
+  return faults_.add_status(backend(),
+                            {{.function = call_.function, .axis = axis, .length = length}});
+}
+
+}  // namespace tercet::graph

@@ -1,0 +1,134 @@
+#include "graph/slot.hpp"
+
+#include <utility>
+
+#include "core/text.hpp"
+#include "graph/apply.hpp"
+#include "graph/bounds.hpp"
+#include "graph/evaluate.hpp"
+#include "graph/readers.hpp"
+#include "graph/run.hpp"
+#include "graph/transform.hpp"
+#include "tercet/errors.hpp"
+
+namespace tercet::graph {
+namespace {
+
+/// Input 0 with a part replaced by input 1. The parameters are whether the result may take over
+/// the buffer of input 0, and then the part's offset and strides.
+constexpr Primitive update_primitive{
+    .name = "update", .kind = Kind::immediate, .run = [](Run& run) -> std::vector<Array> {
+      const Call& call = run.call();
+      Array result;
+      if (call.parameters[0] != 0) {
+        result = run.take_input(0);
+      } else {
+        result = run.backend().allocate(call.dtype, call.shape);
+        run.write_input(0, result);
+      }
+      run.write_input(1, {.buffer = result.buffer,
+                          .dtype = call.dtype,
+                          .layout = {.shape = call.inputs[1].layout.shape,
+                                     .strides = call.parameters.slice(2, call.parameters.size()),
+                                     .offset = call.parameters[1]}});
+      return {result};
+    }};
+
+void release(const Value& value) {
+  if (--value->slots > 0 || !value->is_stored() || value.use_count() == 1) return;
+  Graph& graph = graph_of(*value->backend);
+  const std::scoped_lock lock(graph.mutex);
+  note_orphan(graph, value);
+}
+
+}  // namespace
+
+Slot::Slot(Value value, std::weak_ptr<const Slot> origin)
+    : value_(std::move(value)), origin_(std::move(origin)) {
+  ++value_->slots;
+}
+
+Slot::~Slot() { release(value_); }
+
+Value Slot::value() const {
+  const std::scoped_lock lock(mutex_);
+  return value_;
+}
+
+bool Slot::is_view_of(const Slot& other) const {
+  // The origin tells so even if another thread has written to it since.
+  return origin_.lock().get() == &other || value() == other.value();
+}
+
+void Slot::replace(Value value) {
+  ++value->slots;
+  release(std::exchange(value_, std::move(value)));
+}
+
+bool Slot::make_exclusive() {
+  if (value_.use_count() > 1 && value_->slots == 1) {
+    const std::vector<Value> readers = pending_readers(value_);
+    std::int64_t bytes = 0;
+    for (const Value& reader : readers) bytes += reader->bytes();
+    if (value_->is_stored() && bytes <= value_->bytes()) evaluate_each(readers);
+  }
+  return value_->is_stored() && value_.use_count() == 1 && !Transform::any_active();
+}
+
+void Slot::write(const char* function, const Layout& layout, View source) {
+  const std::scoped_lock lock(mutex_);
+  const bool outside = value_->is_shared_outside();
+  if (outside && value_->buffer->read_only) {
+    throw ValueError(text("{}: the tensor wraps memory that is read-only", function));
+  }
+  if (layout.size() == 0 || (source.value == value_ && source.layout == layout)) return;
+
+  const bool overwrites = !outside && View{.value = value_, .layout = layout}.is_whole();
+  if (source.value->is_shared_outside() ||
+      (overwrites ? !source.is_whole() : source.value == value_)) {
+    source = whole(copy_of(function, std::move(source)));
+  }
+  if (overwrites) {
+    replace(std::move(source.value));
+    return;
+  }
+  if (outside) {
+    // Outside code cannot be told of a fault later, so its memory gets no faulty elements.
+    evaluate({&source.value, 1});
+    source.value->faults.raise();
+  }
+  Shape parameters = {outside || make_exclusive() ? 1 : 0, layout.offset};
+  parameters.append(layout.strides);
+  Value updated = apply({.primitive = &update_primitive,
+                         .function = function,
+                         .backend = value_->backend,
+                         .dtype = value_->dtype,
+                         .shape = value_->shape,
+                         .inputs = {whole(value_), std::move(source)},
+                         .parameters = std::move(parameters)});
+  replace(std::move(updated));
+}
+
+BufferPtr Slot::share_outside() {
+  const std::scoped_lock lock(mutex_);
+  evaluate({&value_, 1});
+  value_->faults.raise();
+  if (!value_->is_shared_outside() && !make_exclusive()) {
+    replace(copy_of("share_memory", whole(value_)));
+    evaluate({&value_, 1});
+  }
+  ++value_->buffer->outside_holders;
+  return value_->buffer;
+}
+
+Value copy_of(const char* function, View view) {
+  Call call{.primitive = &copy_primitive,
+            .function = function,
+            .backend = view.value->backend,
+            .dtype = view.value->dtype,
+            .shape = view.layout.shape};
+  call.inputs.push_back(std::move(view));
+  return apply(std::move(call));
+}
+
+}  // namespace tercet::graph

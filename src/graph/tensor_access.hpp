@@ -1,0 +1,43 @@
+// The passage between tensors and the graph.
+#pragma once
+
+#include <memory>
+
+#include "graph/slot.hpp"
+#include "tercet/tensor.hpp"
+
+namespace tercet::graph {
+
+struct TensorAccess {
+  [[nodiscard]] static const std::shared_ptr<Slot>& slot(const Tensor& x) { return x.slot_; }
+
+  [[nodiscard]] static Layout layout(const Tensor& x) {
+    return {.shape = x.shape_, .strides = x.strides_, .offset = x.offset_};
+  }
+
+  [[nodiscard]] static Tensor make(std::shared_ptr<Slot> slot, Layout layout, DType dtype,
+                                   Device device) {
+    return {
+        std::move(slot), std::move(layout.shape), std::move(layout.strides), layout.offset, dtype,
+        device};
+  }
+};
+
+[[nodiscard]] inline Layout layout_of(const Tensor& x) { return TensorAccess::layout(x); }
+
+/// The elements that `x` has now.
+[[nodiscard]] inline View view_of(const Tensor& x) {
+  return {.value = TensorAccess::slot(x)->value(), .layout = layout_of(x)};
+}
+
+/// A tensor with a slot of its own.
+[[nodiscard]] Tensor tensor_of(View view);
+[[nodiscard]] Tensor tensor_of(Value value);
+
+/// A view of the storage of `x`: independent of it, unless that storage is shared outside.
+[[nodiscard]] Tensor with_layout(const Tensor& x, Layout layout);
+
+/// The same, but always tied to `x`.
+[[nodiscard]] Tensor tied_with_layout(const Tensor& x, Layout layout);
+
+}  // namespace tercet::graph

@@ -1,0 +1,68 @@
+#include "ops/pointwise.hpp"
+
+#include "core/text.hpp"
+#include "ops/support.hpp"
+#include "tercet/errors.hpp"
+
+namespace tercet::ops {
+
+Device common_device(const char* function, std::span<const Operand> operands) {
+  const Tensor* first = nullptr;
+  for (const Operand& operand : operands) {
+    const Tensor* tensor = operand.tensor();
+    if (tensor == nullptr) continue;
+    if (first == nullptr) first = tensor;
+    check_same_device(function, first->device(), tensor->device());
+  }
+  if (first == nullptr)
+    throw TypeError(text("{}: at least one operand has to be a tensor", function));
+  return first->device();
+}
+
+DType result_type(const char* function, std::span<const Operand> operands) {
+  const Device device = common_device(function, operands);
+  DType tensors = bool_;
+  DType numbers = bool_;
+  for (const Operand& operand : operands) {
+    if (const Tensor* tensor = operand.tensor()) {
+      tensors = promote_types(tensors, tensor->dtype());
+    } else {
+      numbers = std::max(numbers, operand.scalar()->dtype());
+    }
+  }
+  if (kind_rank(numbers) <= kind_rank(tensors)) return available_dtype(tensors, device);
+  if (is_real_floating(tensors)) return promote_types(tensors, complex64);
+  return available_dtype(is_integer(numbers) ? int64 : numbers, device);
+}
+
+DType available_dtype(DType dtype, Device device) {
+  if (itemsize(real_dtype(dtype)) < 8 || device_info(device).has_64_bit) return dtype;
+  switch (dtype) {
+    case int64: return int32;
+    case uint64: return uint32;
+    case float64: return float32;
+    default: return complex64;
+  }
+}
+
+Tensor pointwise(const graph::Primitive& primitive, std::span<const Operand> operands,
+                 std::span<const DType> dtypes, DType result) {
+  const Device device = common_device(primitive.name, operands);
+  graph::Call call{.primitive = &primitive,
+                   .function = primitive.name,
+                   .backend = &backend_of(device),
+                   .dtype = result};
+  for (const Operand& operand : operands) {
+    const Tensor* tensor = operand.tensor();
+    if (tensor != nullptr && tensor->shape() != call.shape) {
+      call.shape = broadcast_shape(primitive.name, call.shape, tensor->shape());
+    }
+  }
+  call.inputs.reserve(operands.size());
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    call.inputs.push_back(operand_as(primitive.name, operands[i], dtypes[i], device, call.shape));
+  }
+  return tensor_of(graph::apply(std::move(call)));
+}
+
+}  // namespace tercet::ops

@@ -1,0 +1,145 @@
+#include "tercet/reductions.hpp"
+
+#include "core/text.hpp"
+#include "ops/reduce.hpp"
+#include "tercet/creation.hpp"
+#include "tercet/errors.hpp"
+#include "tercet/manipulation.hpp"
+#include "tercet/operators.hpp"
+
+namespace tercet {
+namespace {
+
+using ir::Combine;
+
+Tensor reduce(const char* function, Combine how, const Tensor& x, DType dtype,
+              const ReduceOptions& options) {
+  return ops::reduce(function, how, x, ops::normalize_axes(function, options.axis, x.ndim()), dtype,
+                     options.keepdims);
+}
+
+Tensor total(const char* function, Combine how, const Tensor& x, const SumOptions& options) {
+  return reduce(function, how, x, ops::total_dtype(x, options.dtype),
+                {.axis = options.axis, .keepdims = options.keepdims});
+}
+
+Tensor extreme(const char* function, Combine how, const Tensor& x, const ReduceOptions& options) {
+  ops::check_real(function, x);
+  return reduce(function, how, x, x.dtype(), options);
+}
+
+DType mean_dtype(const Tensor& x) {
+  return is_inexact(x.dtype()) ? x.dtype() : device_info(x.device()).real_dtype();
+}
+
+/// The sum over `axes`, divided by their count less `correction`, at least 32 bits wide.
+Tensor average(const char* function, const Tensor& x, const Shape& axes, double correction,
+               bool keepdims) {
+  const auto count = static_cast<double>(pick(x.shape(), axes).product());
+  return ops::reduce(function, Combine::sum, x, axes, wide_dtype(mean_dtype(x)), keepdims) /
+         std::max(count - correction, 0.0);
+}
+
+Tensor spread(const char* function, const Tensor& x, const VarianceOptions& options, bool root) {
+  const Shape axes = ops::normalize_axes(function, options.axis, x.ndim());
+  return ops::composite([&] {
+    const Tensor wide =
+        graph::tensor_of(ops::cast(function, graph::view_of(x), wide_dtype(mean_dtype(x))));
+    const Tensor centred = wide - average(function, wide, axes, 0, true);
+    const Tensor squares =
+        is_complex(x.dtype()) ? square(real(centred)) + square(imag(centred)) : square(centred);
+    const Tensor variance = average(function, squares, axes, options.correction, options.keepdims);
+    return astype(root ? sqrt(variance) : variance, real_dtype(mean_dtype(x)));
+  });
+}
+
+/// The least position among the elements that equal the extreme. Both passes share one kernel
+/// wherever a row fits on the chip.
+Tensor position_of_extreme(const char* function, Combine how, const Tensor& x,
+                           const ArgOptions& options) {
+  const Axes axes = options.axis ? Axes(*options.axis) : Axes::all();
+  return ops::composite([&] {
+    Tensor matches = x == extreme(function, how, x, {.axis = axes, .keepdims = true});
+    if (is_inexact(x.dtype())) matches = matches | isnan(x);
+    const Shape shape = options.axis ? x.shape() : Shape{x.size()};
+    const int axis = ops::normalize_axis(function, options.axis.value_or(0), shape.size());
+    const Tensor positions =
+        ops::coordinates(shape, axis, ops::index_dtype(shape[axis]), x.device());
+    const Tensor first = min(where(matches, reshape(positions, x.shape()), shape[axis]),
+                             {.axis = axes, .keepdims = options.keepdims});
+    return astype(first, device_info(x.device()).integer_dtype());
+  });
+}
+
+Tensor cumulative(const char* function, Combine how, const Tensor& x,
+                  const CumulativeOptions& options) {
+  if (x.ndim() == 0) return cumulative(function, how, reshape(x, {1}), options);
+  if (!options.axis && x.ndim() > 1) {
+    throw ValueError(text("{}: x has shape {}, so the axis has to be given", function, x.shape()));
+  }
+  const int axis = ops::normalize_axis(function, options.axis.value_or(0), x.ndim());
+  Tensor totals = ops::scan(function, how, x, axis, ops::total_dtype(x, options.dtype));
+  if (!options.include_initial) return totals;
+  std::vector<PadWidth> widths(static_cast<std::size_t>(x.ndim()));
+  widths[axis].before = 1;
+  return pad(totals, widths, {.constant_values = how == Combine::prod});
+}
+
+}  // namespace
+
+Tensor sum(const Tensor& x, const SumOptions& options) {
+  return total("sum", Combine::sum, x, options);
+}
+Tensor prod(const Tensor& x, const SumOptions& options) {
+  return total("prod", Combine::prod, x, options);
+}
+Tensor min(const Tensor& x, const ReduceOptions& options) {
+  return extreme("min", Combine::min, x, options);
+}
+Tensor max(const Tensor& x, const ReduceOptions& options) {
+  return extreme("max", Combine::max, x, options);
+}
+
+Tensor mean(const Tensor& x, const ReduceOptions& options) {
+  const Shape axes = ops::normalize_axes("mean", options.axis, x.ndim());
+  return ops::composite(
+      [&] { return astype(average("mean", x, axes, 0, options.keepdims), mean_dtype(x)); });
+}
+
+Tensor var(const Tensor& x, const VarianceOptions& options) {
+  return spread("var", x, options, false);
+}
+Tensor stddev(const Tensor& x, const VarianceOptions& options) {
+  return spread("std", x, options, true);
+}
+
+Tensor any(const Tensor& x, const ReduceOptions& options) {
+  return reduce("any", Combine::sum, x, bool_, options);
+}
+
+Tensor All::operator()(const Tensor& x, const ReduceOptions& options) const {
+  return reduce("all", Combine::prod, x, bool_, options);
+}
+
+Tensor count_nonzero(const Tensor& x, const ReduceOptions& options) {
+  return ops::composite([&] {
+    return total("count_nonzero", Combine::sum, astype(x, bool_),
+                 {.axis = options.axis, .keepdims = options.keepdims});
+  });
+}
+
+Tensor argmin(const Tensor& x, const ArgOptions& options) {
+  return position_of_extreme("argmin", Combine::min, x, options);
+}
+Tensor argmax(const Tensor& x, const ArgOptions& options) {
+  return position_of_extreme("argmax", Combine::max, x, options);
+}
+
+Tensor cumulative_sum(const Tensor& x, const CumulativeOptions& options) {
+  return cumulative("cumulative_sum", Combine::sum, x, options);
+}
+Tensor cumulative_prod(const Tensor& x, const CumulativeOptions& options) {
+  return cumulative("cumulative_prod", Combine::prod, x, options);
+}
+
+}  // namespace tercet

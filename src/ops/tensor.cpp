@@ -1,0 +1,49 @@
+// A tensor as a value: copies, aliases and writes.
+#include "tercet/tensor.hpp"
+
+#include "ops/support.hpp"
+#include "ops/writes.hpp"
+#include "tercet/creation.hpp"
+
+namespace tercet {
+namespace {
+
+Tensor independent_copy(const Tensor& x) {
+  graph::View view = graph::view_of(x);
+  if (view.value->is_shared_outside())
+    return graph::tensor_of(graph::copy_of("copy", std::move(view)));
+  return graph::tensor_of(std::move(view));
+}
+
+}  // namespace
+
+Tensor::Tensor() : Tensor(empty({0}, {.dtype = float32, .device = Device()})) {}
+
+Tensor::Tensor(std::shared_ptr<graph::Slot> slot, Shape shape, Shape strides, std::int64_t offset,
+               DType dtype, Device device)
+    : slot_(std::move(slot)),
+      shape_(std::move(shape)),
+      strides_(std::move(strides)),
+      offset_(offset),
+      dtype_(dtype),
+      device_(device) {}
+
+Tensor::Tensor(const Tensor& other) : Tensor(independent_copy(other)) {}
+
+Tensor& Tensor::operator=(const Tensor& other) & { return *this = Tensor(other); }
+
+Tensor Tensor::alias(Tensor view) const {
+  if (view.slot_->is_view_of(*slot_)) view.slot_ = slot_;
+  return view;
+}
+
+Tensor Tensor::alias() const { return graph::tied_with_layout(*this, graph::layout_of(*this)); }
+
+void Tensor::assign(const Operand& value) & { ops::write("assign", *this, value); }
+
+void Tensor::update(const char* name, const Tensor& result) & {
+  ops::check_update(name, dtype_, shape_, result);
+  ops::write(name, *this, result);
+}
+
+}  // namespace tercet
