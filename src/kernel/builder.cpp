@@ -58,6 +58,13 @@ Value Builder::emit(const Instruction& instruction) {
                      ? known_.try_emplace(instruction, next).first->second
                      : next;
   if (id == next) program_.code.push_back(instruction);
+  if (instruction.op == Op::begin_if || instruction.op == Op::begin_loop)
+    open_regions_.push_back(id);
+  if (instruction.op == Op::end) {
+    for (const Instruction& inside : program_.code | std::views::drop(open_regions_.back()))
+      known_.erase(inside);
+    open_regions_.pop_back();
+  }
   return {*this, id, instruction.type};
 }
 
@@ -66,6 +73,17 @@ Value Builder::emit(Op op, Type type, std::initializer_list<Value> arguments,
   Instruction instruction{
       .op = op, .type = type, .part = static_cast<std::uint8_t>(part), .immediate = immediate};
   std::ranges::transform(arguments, instruction.arguments.begin(), &Value::id);
+  return emit(instruction);
+}
+
+Value Builder::copy(const Program& source, Instruction instruction, std::span<const Value> values) {
+  for (int& argument : std::span(instruction.arguments).first(info(instruction.op).arity))
+    argument = values[argument].id();
+  if (instruction.op == Op::polynomial || instruction.op == Op::lookup) {
+    instruction.immediate = declare(source.tables[instruction.immediate]);
+  }
+  instruction.level = Level::uniform;
+  instruction.stage = 0;
   return emit(instruction);
 }
 
@@ -84,9 +102,8 @@ int Builder::declare(const Operand& operand) { return append(program_.operands, 
 int Builder::declare(const Memory& memory) { return append(program_.memories, memory); }
 
 void Builder::region(Op opening, std::initializer_list<Value> arguments, const Body& body) {
-  const int first = emit(opening, Type::boolean, arguments).id();
+  emit(opening, Type::boolean, arguments);
   body();
-  for (const Instruction& inside : program_.code | std::views::drop(first)) known_.erase(inside);
   emit(Op::end, Type::boolean);
 }
 

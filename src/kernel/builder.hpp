@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <span>
 #include <type_traits>
 #include <unordered_map>
 #include <vector>
@@ -70,6 +71,9 @@ class Builder {
   Value emit(Op op, Type type, std::initializer_list<Value> arguments = {},
              std::uint64_t immediate = 0, int part = 0);
 
+  /// Appends an instruction of `source`, whose earlier values are `values` here.
+  Value copy(const Program& source, Instruction instruction, std::span<const Value> values);
+
   template <Literal T>
   [[nodiscard]] Value constant(Type type, T number) {
     using Wide = std::conditional_t<std::floating_point<T>, double, std::int64_t>;
@@ -107,6 +111,7 @@ class Builder {
   void region(Op opening, std::initializer_list<Value> arguments, const Body& body);
 
   Program program_;
+  std::vector<int> open_regions_;                     ///< Their first instructions.
   std::unordered_map<Instruction, int, Hash> known_;  ///< The pure instructions now in scope.
 };
 

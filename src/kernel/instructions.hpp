@@ -125,6 +125,9 @@ enum class Op : std::uint8_t {
   ballot,        ///< u32: the threads of this subgroup in which `a` holds.
 };
 
+/// Whether `n` is an operand of a fused program.
+constexpr bool has_operand(Op op) { return op >= Op::position && op <= Op::output; }
+
 /// What an instruction does beyond giving a value.
 enum class Effect : std::uint8_t {
   none,      ///< Equal instructions give equal values.

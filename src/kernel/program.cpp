@@ -10,10 +10,6 @@
 namespace tercet::ir {
 namespace {
 
-bool has_operand(Op op) {
-  return op == Op::position || op == Op::input || op == Op::input_at || op == Op::output;
-}
-
 int depth_change(Op op) {
   if (op == Op::begin_if || op == Op::begin_loop) return 1;
   return op == Op::end ? -1 : 0;

@@ -73,7 +73,8 @@ Selection::Selection(const Tensor& tensor, std::span<const Index> indices) : vie
 Selection::Selection(const Selection& other) : view_(other.view_.alias()), picks_(other.picks_) {}
 
 Selection::operator Tensor() const {
-  return picks_ != nullptr ? alias() : graph::with_layout(view_, graph::layout_of(view_));
+  if (picks_ != nullptr || graph::view_of(view_).value->is_shared_outside()) return alias();
+  return view_;
 }
 
 Tensor Selection::alias() const {

@@ -8,9 +8,14 @@
 namespace tercet {
 namespace {
 
+/// A view of at most this share of its value is copied as a value of its own. That costs nothing
+/// until it is computed, and keeps a write to either from copying the whole.
+constexpr std::int64_t small_part = 4;
+
 Tensor independent_copy(const Tensor& x) {
   graph::View view = graph::view_of(x);
-  if (view.value->is_shared_outside())
+  const bool is_small_part = x.size() * small_part <= view.value->size();
+  if (view.value->is_shared_outside() || is_small_part)
     return graph::tensor_of(graph::copy_of("copy", std::move(view)));
   return graph::tensor_of(std::move(view));
 }

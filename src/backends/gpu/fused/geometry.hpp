@@ -1,0 +1,67 @@
+// How the points of a fused launch are dealt out to threads.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "backends/gpu/gpu_backend.hpp"
+
+namespace tercet::gpu {
+
+/// How an operand moves along the fast axis.
+enum class Pace : std::uint8_t {
+  still,
+  unit,
+  quad,  ///< Unit, and aligned so that a bundle is one access.
+  strided,
+};
+
+/// A tiled group covers this many bundles along the fast axis, and the rest of its threads lie
+/// along the axis before. So both directions are read in whole sectors.
+inline constexpr int tile_bundles = 8;
+inline constexpr int tile_lines = max_group_size / tile_bundles;
+
+/// All that shapes a fused kernel, beside its program. It holds classes of sizes, and no size.
+///
+/// A thread takes a *bundle* of points at a time along the *fast* axis, which is the last inner
+/// axis or the last outer one. Its coordinates are worked out once for the bundle. `lanes` threads
+/// share each row, and merge their partial results at the end of a stage.
+struct Geometry {
+  int outer_rank = 0;
+  int rank = 0;
+  bool along_rows = false;  ///< The fast axis is inner.
+  int width = 1;            ///< The points of a bundle: 1 or 4.
+  /// A bundle's points are neighbours. Otherwise they lie a quarter of the axis apart, so that
+  /// neighbouring threads read neighbouring elements at any length and alignment.
+  bool adjacent = false;
+  bool tiled = false;
+  int lanes = 1;
+  int turns = 0;       ///< If staged, the bundles that each lane keeps in registers. Otherwise 0.
+  bool split = false;  ///< Axis 0 numbers the parts that each row is cut into.
+  std::vector<Pace> paces = {};  ///< By operand.
+  std::vector<bool> wide = {};   ///< By operand: its positions take 64 bits.
+
+  [[nodiscard]] int fast_axis() const { return (along_rows ? rank : outer_rank) - 1; }
+
+  /// The steps that threads take along each axis: bundles along the fast one, and points elsewhere.
+  [[nodiscard]] Shape steps(const Shape& extents) const;
+
+  /// The same, but whole tiles along the axes that are tiled.
+  [[nodiscard]] Shape units(const Shape& extents) const;
+
+  [[nodiscard]] std::int64_t groups(const Shape& extents) const;
+
+  [[nodiscard]] KernelKey key(std::uint64_t program_id) const;
+};
+
+/// `launch` lies within one window.
+[[nodiscard]] Geometry choose_geometry(const Launch& launch, const Limits& limits, bool split);
+
+/// How many parts to cut each row into, to fill the device and to keep each thread's sum short.
+[[nodiscard]] std::int64_t choose_parts(const Launch& launch, const Limits& limits);
+
+/// An outer axis of a map, other than the last, along which a large input is dense while it is
+/// strided along the last; -1 if there is none. Moved next to the last, it gets a tiled kernel.
+[[nodiscard]] int transposed_axis(const Launch& launch);
+
+}  // namespace tercet::gpu
