@@ -94,6 +94,7 @@ class KernelBuilder : public ir::Builder {
 /// Divides by a number that is known only at launch, with a multiplication and a shift.
 class Divisor {
  public:
+  Divisor() = default;
   /// Declares the kernel's next three arguments.
   explicit Divisor(ir::Builder& builder);
 
