@@ -11,7 +11,7 @@ dependencies:
   - ccache
   - pkg-config
   # CPU
-  - libhwy>=1.2
+  - libhwy>=1.3
   - openblas=*=*pthreads*
   # WebGPU, and an adapter for machines without a GPU
   - wgpu-native=27

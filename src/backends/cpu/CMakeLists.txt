@@ -1,0 +1,16 @@
+find_package(hwy 1.3 CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
+
+tercet_add_sources(tercet ${CMAKE_CURRENT_SOURCE_DIR} fused)
+target_link_libraries(tercet PRIVATE hwy::hwy hwy::hwy_contrib PkgConfig::OpenBLAS)
+# The pool's threads never end, so their code has to stay mapped.
+target_link_options(tercet PRIVATE LINKER:-z,nodelete)
+
+# A register's bytes are written as one type and read as another.
+file(GLOB interpreter fused/*.cpp)
+set_source_files_properties(${interpreter} TARGET_DIRECTORY tercet
+                            PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing)
+# Its plain loops over the keys are worth vectorising.
+set_source_files_properties(sort.cpp TARGET_DIRECTORY tercet
+                            PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

@@ -1,0 +1,129 @@
+// Merging the lanes of a tile into one value for each row.
+#include "backends/cpu/fused/kernels.hpp"
+#include "backends/cpu/simd.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/fused/folds.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tercet::cpu::HWY_NAMESPACE {
+namespace {
+
+using ir::Combine;
+
+template <Combine how, class T>
+class Folder {
+ public:
+  static void fold(std::byte* totals, bool fresh, const std::byte* lanes, RowLayout layout,
+                   std::byte* spare) {
+    auto* out = reinterpret_cast<T*>(totals);
+    auto* merged = reinterpret_cast<T*>(spare);
+    const auto* in = reinterpret_cast<const T*>(lanes);
+    if (layout.run == 1) return fold_slabs(out, fresh, in, layout.slabs, layout.rows);
+    if (layout.slabs > 1) {
+      fold_slabs(merged, true, in, layout.slabs, layout.rows * layout.run);
+      in = merged;
+    }
+    fold_runs(out, fresh, in, layout.rows, layout.run);
+  }
+
+ private:
+  using One = hn::CappedTag<T, 1>;
+  static constexpr Tag<T> d{};
+  static constexpr T neutral = identity<how, T>();
+
+  /// Merges `count` vectors that lie `spacing` apart into `total`, in four independent chains.
+  static HWY_INLINE Vector<T> merge(Vector<T> total, const T* in, int count, std::int64_t spacing) {
+    if (count >= 4) {
+      auto second = hn::Set(d, neutral);
+      auto third = second;
+      auto fourth = second;
+      for (; count >= 4; count -= 4, in += 4 * spacing) {
+        total = combine<how>(total, hn::LoadU(d, in));
+        second = combine<how>(second, hn::LoadU(d, in + spacing));
+        third = combine<how>(third, hn::LoadU(d, in + (2 * spacing)));
+        fourth = combine<how>(fourth, hn::LoadU(d, in + (3 * spacing)));
+      }
+      total = combine<how>(combine<how>(total, second), combine<how>(third, fourth));
+    }
+    for (; count > 0; --count, in += spacing) total = combine<how>(total, hn::LoadU(d, in));
+    return total;
+  }
+
+  template <class V>
+  static HWY_INLINE hn::Vec<One> merge_lanes(V vector) {
+    if constexpr (HWY_MAX_LANES_V(V) == 1) {
+      return vector;
+    } else {
+      const hn::Half<hn::DFromV<V>> half;
+      return merge_lanes(combine<how>(hn::LowerHalf(half, vector), hn::UpperHalf(half, vector)));
+    }
+  }
+
+  static HWY_NOINLINE void fold_slabs(T* out, bool fresh, const T* in, int slabs, int size) {
+    for (int lane = 0; lane < size; lane += width<T>) {
+      // A vector that reaches into the next slab is harmless, but none may pass the last one.
+      int whole = slabs;
+      while (whole > 0 && ((whole - 1) * size) + lane + width<T> > slabs * size) --whole;
+      auto total = merge(hn::Set(d, neutral), in + lane, whole, size);
+      for (int slab = whole; slab < slabs; ++slab) {
+        total = combine<how>(total, hn::LoadN(d, in + (slab * size) + lane, size - lane));
+      }
+      hn::StoreU(fresh ? total : combine<how>(hn::LoadU(d, out + lane), total), d, out + lane);
+    }
+  }
+
+  static HWY_INLINE void fold_runs(T* out, bool fresh, const T* in, int rows, int run) {
+    constexpr int shortest_vector_run = 5;
+    const int vectors = run / width<T>;
+    const int rest = run % width<T>;
+    for (int row = 0; row < rows; ++row, in += run) {
+      auto total = hn::Set(One(), fresh ? neutral : out[row]);
+      if (run < shortest_vector_run) {
+        for (int i = 0; i < run; ++i) total = combine<how>(total, hn::LoadU(One(), in + i));
+      } else {
+        auto lanes = hn::Set(d, neutral);
+        if (rest > 0) lanes = hn::LoadNOr(lanes, d, in + run - rest, rest);
+        total = combine<how>(total, merge_lanes(merge(lanes, in, vectors, width<T>)));
+      }
+      out[row] = hn::GetLane(total);
+    }
+  }
+};
+
+template <class T>
+Fold fold_of(Combine how) {
+  using Wrapping = std::conditional_t<hwy::IsFloat<T>(), T, hwy::MakeUnsigned<T>>;
+  switch (how) {
+    case Combine::sum: return Folder<Combine::sum, Wrapping>::fold;
+    case Combine::prod: return Folder<Combine::prod, Wrapping>::fold;
+    case Combine::min: return Folder<Combine::min, T>::fold;
+    default: return Folder<Combine::max, T>::fold;
+  }
+}
+
+Fold find_fold(Combine how, ir::Type type) {
+  switch (type) {
+    case ir::Type::i32: return fold_of<std::int32_t>(how);
+    case ir::Type::u32: return fold_of<std::uint32_t>(how);
+    case ir::Type::i64: return fold_of<std::int64_t>(how);
+    case ir::Type::u64: return fold_of<std::uint64_t>(how);
+    case ir::Type::f32: return fold_of<float>(how);
+    default: return fold_of<double>(how);
+  }
+}
+
+}  // namespace
+}  // namespace tercet::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tercet::cpu {
+
+Fold fold_function(ir::Combine how, ir::Type type) { return TERCET_DISPATCH(find_fold)(how, type); }
+
+}  // namespace tercet::cpu
+#endif

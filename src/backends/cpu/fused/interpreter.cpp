@@ -1,0 +1,202 @@
+#include "backends/cpu/fused/interpreter.hpp"
+
+#include <hwy/cache_control.h>
+
+#include <algorithm>
+
+#include "backends/cpu/fused/frame.hpp"
+#include "backends/cpu/fused/kernels.hpp"
+#include "backends/cpu/memory.hpp"
+#include "backends/cpu/threads.hpp"
+#include "core/integers.hpp"
+
+namespace tercet::cpu {
+namespace {
+
+using ir::Level;
+
+/// The room for `lanes` of `bits`, and for a vector that overruns them.
+std::int64_t room_bytes(int lanes, int bits) {
+  return bits == 0 ? 0 : round_up(std::int64_t{lanes} / 8 * bits, vector_bytes) + vector_bytes;
+}
+
+/// What the threads of one launch share.
+struct Plan {
+  Plan(const Routine& compiled, const Launch& launched)
+      : routine(compiled), launch(launched), tiling(compiled, launched) {}
+
+  /// The work of one tile, as the thread pool counts it.
+  [[nodiscard]] std::int64_t tile_work() const {
+    const std::int64_t steps = std::ssize(routine.steps) - routine.uniform.last;
+    return tiling.lanes(Level::inner) * (steps + (4 * std::ssize(launch.operands)));
+  }
+
+  /// The bytes that hold one reduction's totals for a tile of rows.
+  [[nodiscard]] std::int64_t total_bytes() const {
+    return room_bytes(tiling.lanes(Level::outer), 64);
+  }
+
+  [[nodiscard]] bool has_large_outputs() const {
+    const std::int64_t points = launch.extents.product();
+    const Level swept = routine.reductions.empty() ? Level::outer : Level::inner;
+    std::int64_t bytes = 0;
+    for (const ir::Operand& operand : launch.program->operands) {
+      const bool is_fresh = operand.role == ir::Role::output && !operand.in_place;
+      if (is_fresh && operand.level == swept) bytes += points * itemsize(operand.dtype);
+    }
+    return bytes >= streamed_bytes;
+  }
+
+  const Routine& routine;
+  const Launch& launch;
+  Tiling tiling;
+};
+
+/// Runs tiles on one thread.
+class Worker {
+ public:
+  explicit Worker(const Plan& plan)
+      : plan_(plan), frame_(plan.routine, plan.launch), scratch_(lay_out(nullptr)) {
+    lay_out(scratch_.data());
+    frame_.streams = plan.has_large_outputs();
+    std::fill_n(frame_.origin.begin(), plan.launch.extents.size(), 0);
+    run(plan.routine.uniform);
+  }
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() {
+    if (frame_.streams) hwy::FlushStream();
+  }
+
+  /// Runs the whole program for some tiles of rows.
+  void run_rows(Range tiles) {
+    const Range whole_row{.last = plan_.tiling.tiles(Level::inner)};
+    plan_.tiling.seek(Level::outer, tiles.first, frame_.origin);
+    for (std::int64_t tile = tiles.first; tile < tiles.last; ++tile) {
+      for (const Stage& stage : plan_.routine.stages) {
+        run_outer(stage.outer);
+        if (!stage.inner.empty()) run_inner(stage.inner, whole_row);
+      }
+      plan_.tiling.advance(Level::outer, frame_.origin);
+    }
+  }
+
+  /// Runs the first stage for a part of the rows of `tile`, and writes each reduction's `totals`.
+  void run_part(std::int64_t tile, Range part, std::byte* totals) {
+    plan_.tiling.seek(Level::outer, tile, frame_.origin);
+    run_outer(plan_.routine.stages[0].outer);
+    run_inner(plan_.routine.stages[0].inner, part);
+    for (int reduction = 0; reduction < std::ssize(plan_.routine.reductions); ++reduction) {
+      read_totals(frame_, reduction, totals + (reduction * frame_.total_bytes));
+    }
+  }
+
+  /// Finishes the rows of `tile` from the `totals` of their parts.
+  void join_parts(std::int64_t tile, std::int64_t parts, const std::byte* totals) {
+    plan_.tiling.seek(Level::outer, tile, frame_.origin);
+    run_outer(plan_.routine.stages[0].outer);
+    for (frame_.turn = 0; frame_.turn < parts; ++frame_.turn) {
+      for (int reduction = 0; reduction < std::ssize(plan_.routine.reductions); ++reduction) {
+        add_to_totals(frame_, reduction, totals, frame_.tile.layout);
+        totals += frame_.total_bytes;
+      }
+    }
+    run_outer(plan_.routine.stages[1].outer);
+  }
+
+ private:
+  /// Divides `memory` among the parts of the frame, unless it is null, and gives the bytes needed.
+  std::int64_t lay_out(std::byte* memory) {
+    const Routine& routine = plan_.routine;
+    const std::int64_t turns = plan_.tiling.tiles(Level::inner);
+    std::int64_t used = 0;
+    const auto take = [&](std::int64_t bytes) {
+      used += bytes;
+      return memory == nullptr ? nullptr : memory + (used - bytes);
+    };
+    frame_.capacity = plan_.tiling.lanes(Level::inner);
+    frame_.total_levels = total_levels(turns);
+    frame_.total_bytes = plan_.total_bytes();
+
+    const std::int64_t registers = std::ssize(routine.registers);
+    frame_.registers = reinterpret_cast<Register*>(
+        take(round_up(registers * std::int64_t{sizeof(Register)}, vector_bytes)));
+    for (std::int64_t index = 0; index < registers; ++index) {
+      std::byte* own = take(vector_bytes + room_bytes(frame_.capacity, routine.registers[index]));
+      if (memory == nullptr) continue;
+      frame_.registers[index].scalar = own;
+      frame_.registers[index].return_to_own_room();
+    }
+    for (std::byte*& spare : frame_.spares) spare = take(room_bytes(frame_.capacity, 64));
+    frame_.totals = take(std::ssize(routine.reductions) * frame_.total_levels * frame_.total_bytes);
+    frame_.kept = take(turns * routine.kept_bytes * frame_.capacity);
+    return used;
+  }
+
+  void run(Section section) {
+    const Step* steps = plan_.routine.steps.data();
+    const Step* const last = steps + section.last;
+    for (const Step* step = steps + section.first; step != last;) step = step->kernel(step, frame_);
+  }
+
+  void run_outer(Section section) {
+    plan_.tiling.measure(Level::outer, frame_.origin, frame_.tile);
+    run(section);
+  }
+
+  void run_inner(Section section, Range tiles) {
+    plan_.tiling.seek(Level::inner, tiles.first, frame_.origin);
+    for (frame_.turn = 0; frame_.turn < tiles.size(); ++frame_.turn) {
+      plan_.tiling.measure(Level::inner, frame_.origin, frame_.tile);
+      run(section);
+      plan_.tiling.advance(Level::inner, frame_.origin);
+    }
+  }
+
+  const Plan& plan_;
+  Frame frame_;
+  Scratch scratch_;
+};
+
+/// Into how many parts to cut each row, so that a few long ones can occupy many threads.
+std::int64_t parts_per_row(const Plan& plan) {
+  if (plan.routine.reductions.empty() || plan.routine.is_staged) return 1;
+  // A part's totals may be as large as a tile, and should be few beside its input.
+  constexpr std::int64_t least_turns = 16;
+  const std::int64_t rows = plan.tiling.tiles(Level::outer);
+  const std::int64_t groups = plan.tiling.tiles(Level::inner) / least_turns;
+  const std::int64_t tasks = fixed_task_count(rows * groups, least_turns * plan.tile_work());
+  return std::max<std::int64_t>(tasks / rows, 1);
+}
+
+void interpret_in_parts(const Plan& plan, std::int64_t parts) {
+  const std::int64_t rows = plan.tiling.tiles(Level::outer);
+  const std::int64_t turns = plan.tiling.tiles(Level::inner);
+  const std::int64_t part_bytes = std::ssize(plan.routine.reductions) * plan.total_bytes();
+  const Scratch totals(rows * parts * part_bytes);
+  run_tasks(rows * parts, [&](std::int64_t task) {
+    Worker(plan).run_part(task / parts, share(turns, parts, task % parts),
+                          totals.data() + (task * part_bytes));
+  });
+  parallel_for(rows, parts * part_bytes, [&](Range tiles) {
+    Worker worker(plan);
+    for (std::int64_t tile = tiles.first; tile < tiles.last; ++tile) {
+      worker.join_parts(tile, parts, totals.data() + (tile * parts * part_bytes));
+    }
+  });
+}
+
+}  // namespace
+
+void interpret(const Routine& routine, const Launch& launch) {
+  const Plan plan(routine, launch);
+  const std::int64_t parts = parts_per_row(plan);
+  if (parts > 1) {
+    interpret_in_parts(plan, parts);
+    return;
+  }
+  parallel_for(plan.tiling.tiles(Level::outer), plan.tiling.tiles(Level::inner) * plan.tile_work(),
+               [&](Range tiles) { Worker(plan).run_rows(tiles); });
+}
+
+}  // namespace tercet::cpu

@@ -1,0 +1,87 @@
+// A fused program as the CPU runs it: steps, each of which is a SIMD loop over one tile.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "kernel/program.hpp"
+
+namespace tercet::cpu {
+
+struct Frame;
+struct Step;
+
+/// Does one step's work on the frame's tile, and gives the step to run next.
+using Kernel = const Step* (*)(const Step* step, Frame& frame);
+
+inline constexpr int no_register = -1;
+
+struct Step {
+  Kernel kernel = nullptr;
+  int result = no_register;
+  std::array<int, 3> arguments = {no_register, no_register, no_register};
+  /// Which operand, table, check or reduction; or the bits of a constant, or a distance.
+  std::int64_t immediate = 0;
+  std::int8_t part = 0;  ///< Of a complex operand.
+  std::int8_t bits = 0;  ///< In each lane, for the steps that move values of any type.
+};
+
+/// The steps from `first` up to `last`.
+struct Section {
+  int first = 0;
+  int last = 0;
+
+  [[nodiscard]] bool empty() const { return first == last; }
+};
+
+/// `outer` runs once for a tile of rows, and then `inner` for each tile along those rows.
+struct Stage {
+  Section outer;
+  Section inner;
+};
+
+/// How the lanes of a tile belong to its rows: they form the array `[slabs, rows, run]`.
+struct RowLayout {
+  int slabs = 1;
+  int rows = 1;
+  int run = 1;
+};
+
+/// Merges the `lanes` of each row into its entry of `totals`, or replaces that if `fresh`. It may
+/// use `spare`, and overrun it and `totals` by a vector.
+using Fold = void (*)(std::byte* totals, bool fresh, const std::byte* lanes, RowLayout layout,
+                      std::byte* spare);
+
+struct Reduction {
+  Fold fold = nullptr;
+  int bits = 0;
+};
+
+/// The entries of an `ir::Table` as an array of their type, with zeros after it to fill two
+/// vectors.
+struct Constants {
+  std::vector<std::byte> bytes;
+  int size = 0;
+};
+
+struct Routine {
+  std::vector<Step> steps;
+  Section uniform;
+  std::vector<Stage> stages;
+  /// The bits in a lane of each register: 1, 32 or 64, or 0 if it only ever holds a scalar.
+  std::vector<int> registers;
+  std::vector<Constants> tables;
+  std::vector<Reduction> reductions;
+  int kept_bytes = 0;  ///< For each point of a row, of the values that later stages use.
+  bool is_staged = false;
+  int tile_lanes = 0;  ///< The most with which the registers stay in the first-level cache.
+};
+
+[[nodiscard]] Routine compile(const ir::Program& program);
+
+/// Lets values whose lives do not overlap share a register. `loops` are the sections that repeat.
+void share_registers(Routine& routine, const std::vector<Section>& loops);
+
+}  // namespace tercet::cpu

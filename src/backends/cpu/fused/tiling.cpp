@@ -1,0 +1,173 @@
+#include "backends/cpu/fused/tiling.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+#include <span>
+
+#include "backends/cpu/memory.hpp"
+#include "core/integers.hpp"
+
+namespace tercet::cpu {
+namespace {
+
+using ir::Level;
+
+/// A tile of this many lanes takes in no further axis: it repays the cost of starting a step, and
+/// along one axis more operands are scalars or can be read in place.
+constexpr int ample_lanes = 512;
+
+/// The length of a tile along the fast axis of an operand that is transposed against the others.
+constexpr int crossing_length = 32;
+
+/// A staged program keeps values for all points of a tile's rows, which should stay in the cache.
+constexpr std::int64_t staged_points = std::int64_t{1} << 18;
+constexpr std::int64_t least_staged_rows = 16;
+
+/// Whether the operand is memory that is visited at every point of the domain.
+bool is_swept(const Launch& launch, std::size_t operand) {
+  const ir::Operand& declared = launch.program->operands[operand];
+  const bool reduces = launch.outer_rank < launch.extents.size();
+  return declared.role != ir::Role::position && (!reduces || declared.level == Level::inner);
+}
+
+/// The operand whose order in memory the tiles follow: an output, else the one with most elements.
+const Access* leading_operand(const Launch& launch) {
+  const Access* leader = nullptr;
+  std::int64_t largest = 0;
+  for (std::size_t operand = 0; operand < launch.operands.size(); ++operand) {
+    if (!is_swept(launch, operand)) continue;
+    const Access& access = launch.operands[operand];
+    if (launch.program->operands[operand].role == ir::Role::output) return &access;
+    std::int64_t elements = 1;
+    for (int axis = 0; axis < launch.extents.size(); ++axis) {
+      if (access.strides[axis] != 0) elements *= launch.extents[axis];
+    }
+    if (elements > largest) leader = &access;
+    largest = std::max(largest, elements);
+  }
+  return leader;
+}
+
+/// The distance between neighbours along `axis`; the greatest of all if the operand ignores it.
+std::int64_t spacing(const Launch& launch, const Access& access, int axis) {
+  const bool moves = access.strides[axis] != 0 && launch.extents[axis] > 1;
+  return moves ? std::abs(access.strides[axis]) : INT64_MAX;
+}
+
+}  // namespace
+
+Tiling::Tiling(const Routine& routine, const Launch& launch) : rank_(launch.extents.size()) {
+  for (int i = 0; i < rank_; ++i) {
+    const int axis = rank_ - 1 - i;
+    cuts_[i] = {.extent = launch.extents[axis],
+                .axis = axis,
+                .length = 1,
+                .level = axis < launch.outer_rank ? Level::outer : Level::inner};
+  }
+  if (rank_ > 1) order_axes(launch);
+  const bool crossed = rank_ > 1 && promote_crossing_axis(launch);
+  const std::int64_t most_rows =
+      routine.is_staged ? std::max(staged_points / launch.row_length(), least_staged_rows)
+                        : INT64_MAX;
+  choose_lengths(routine.tile_lanes, most_rows, crossed);
+}
+
+void Tiling::order_axes(const Launch& launch) {
+  const Access* leader = leading_operand(launch);
+  if (leader == nullptr) return;
+  std::ranges::sort(std::span(cuts_).first(rank_), {}, [&](const Cut& cut) {
+    return std::pair(spacing(launch, *leader, cut.axis), -cut.axis);
+  });
+}
+
+/// If an operand would use just one element of each cache line along the first axis, makes its own
+/// fast axis the second.
+bool Tiling::promote_crossing_axis(const Launch& launch) {
+  const auto cuts = std::span(cuts_).first(rank_);
+  for (std::size_t operand = 0; operand < launch.operands.size(); ++operand) {
+    if (!is_swept(launch, operand)) continue;
+    const Access& access = launch.operands[operand];
+    const std::int64_t line = cache_line / itemsize(launch.program->operands[operand].dtype);
+    if (std::abs(access.strides[cuts[0].axis]) < line) continue;
+    const auto distance = [&](const Cut& cut) { return spacing(launch, access, cut.axis); };
+    const auto fastest = std::ranges::min_element(cuts, {}, distance);
+    if (distance(*fastest) >= line) continue;
+    std::rotate(cuts.begin() + 1, fastest, fastest + 1);
+    return true;
+  }
+  return false;
+}
+
+void Tiling::choose_lengths(int most_lanes, std::int64_t most_rows, bool crossed) {
+  int lanes = 1;
+  int rows = 1;
+  int sides = 0;
+  bool has_slabs = false;
+  for (int i = 0; i < rank_; ++i) {
+    Cut& cut = cuts_[i];
+    const bool is_outer = cut.level == Level::outer;
+    std::int64_t room = most_lanes / lanes;
+    if (crossed && i == 0) room /= std::min<std::int64_t>(cuts_[1].extent, crossing_length);
+    if (is_outer) room = std::min(room, most_rows / rows);
+    const bool is_full = sides == max_sides || (lanes >= ample_lanes && !(crossed && i == 1));
+    if (is_full || (is_outer && has_slabs)) room = 1;
+
+    // Whole blocks waste no lanes, and can be written in place.
+    const int whole = block_lanes / std::gcd(lanes, block_lanes);
+    if (room < cut.extent && room > whole) room -= room % whole;
+    cut.length = static_cast<int>(std::min(room, cut.extent));
+
+    (is_outer ? outer_ : inner_).tiles *= ceil_div(cut.extent, cut.length);
+    if (cut.length == 1) continue;
+    has_slabs |= !is_outer && rows > 1;
+    lanes *= cut.length;
+    if (is_outer) rows *= cut.length;
+    ++sides;
+  }
+  outer_.lanes = static_cast<int>(round_up(rows, block_lanes));
+  inner_.lanes = static_cast<int>(round_up(lanes, block_lanes));
+}
+
+void Tiling::seek(Level level, std::int64_t index, Coordinates& origin) const {
+  for (const Cut& cut : std::span(cuts_).first(rank_)) {
+    if (cut.level != level) continue;
+    origin[cut.axis] = 0;
+    if (index == 0) continue;
+    const std::int64_t pieces = ceil_div(cut.extent, cut.length);
+    origin[cut.axis] = index % pieces * cut.length;
+    index /= pieces;
+  }
+}
+
+void Tiling::advance(Level level, Coordinates& origin) const {
+  for (const Cut& cut : std::span(cuts_).first(rank_)) {
+    if (cut.level != level) continue;
+    origin[cut.axis] += cut.length;
+    if (origin[cut.axis] < cut.extent) return;
+    origin[cut.axis] = 0;
+  }
+}
+
+void Tiling::measure(Level level, const Coordinates& origin, Tile& tile) const {
+  int rank = 0;
+  RowLayout layout;
+  for (const Cut& cut : std::span(cuts_).first(rank_)) {
+    if (cut.level > level) continue;
+    const auto length =
+        static_cast<int>(std::min<std::int64_t>(cut.length, cut.extent - origin[cut.axis]));
+    if (length == 1) continue;
+    tile.sides[rank++] = {.axis = cut.axis, .length = length};
+    if (cut.level == Level::outer) {
+      layout.rows *= length;
+    } else {
+      (layout.rows == 1 ? layout.run : layout.slabs) *= length;
+    }
+  }
+  tile.rank = rank;
+  tile.layout = layout;
+  tile.count = layout.slabs * layout.rows * layout.run;
+  tile.lanes = static_cast<int>(round_up(tile.count, block_lanes));
+}
+
+}  // namespace tercet::cpu
