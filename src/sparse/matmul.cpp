@@ -1,0 +1,51 @@
+#include "core/text.hpp"
+#include "graph/run.hpp"
+#include "ops/pointwise.hpp"
+#include "ops/reduce.hpp"
+#include "sparse/canonical.hpp"
+#include "tercet/errors.hpp"
+
+namespace tercet::sparse {
+namespace {
+
+/// The inputs are as `SparseMatmul` lists them.
+constexpr graph::Primitive matmul_primitive{
+    .name = "sparse_matmul", .kind = graph::Kind::deferred, .run = [](graph::Run& run) {
+      const SparseMatmul request{.pattern = {.indptr = run.input(0), .indices = run.input(1)},
+                                 .values = run.input(2),
+                                 .dense = run.input(3),
+                                 .result = run.result()};
+      run.backend().sparse_matmul(request);
+      return std::vector{request.result};
+    }};
+
+}  // namespace
+
+Tensor matmul(const Array& a, const Tensor& x) {
+  const DType dtype = ops::result_type("matmul", std::array<Operand, 2>{a.data(), x});
+  if (x.ndim() < 1 || x.ndim() > 2 || x.shape()[0] != a.shape()[1]) {
+    throw ValueError(text(
+        "matmul: a sparse array of shape {} takes a vector or a matrix with {} rows, not shape {}",
+        a.shape(), a.shape()[1], x.shape()));
+  }
+  const Shape shape = splice(x.shape(), 0, 1, {a.shape()[0]});
+  if (a.nnz() == 0 || x.size() == 0) return zeros(shape, {.dtype = dtype, .device = x.device()});
+
+  const Array rows = a.tocsr();
+  const std::int64_t columns = x.size() / x.shape()[0];
+  return ops::composite([&] {
+    const graph::View product = graph::whole(graph::apply(
+        {.primitive = &matmul_primitive,
+         .function = "matmul",
+         .backend = &backend_of(x.device()),
+         .dtype = wide_dtype(dtype),
+         .shape = {shape[0], columns},
+         .inputs = {ops::contiguous(graph::view_of(rows.indptr()), {shape[0] + 1}),
+                    ops::contiguous(graph::view_of(rows.indices()), {a.nnz()}),
+                    ops::contiguous(ops::widened("matmul", rows.data(), dtype), {a.nnz()}),
+                    ops::contiguous(ops::widened("matmul", x, dtype), {x.shape()[0], columns})}}));
+    return graph::tensor_of(ops::reshaped(ops::cast("matmul", product, dtype), shape));
+  });
+}
+
+}  // namespace tercet::sparse
