@@ -21,3 +21,24 @@ foreach(plugin tercet_cuda tercet_webgpu)
     add_dependencies(tercet_python ${plugin})
   endif()
 endforeach()
+
+set(stubs __init__.pyi io.pyi sparse.pyi special.pyi)
+list(TRANSFORM stubs PREPEND ${package}/)
+nanobind_add_stub(tercet_python_stubs
+  MODULE tercet
+  RECURSIVE
+  OUTPUT ${stubs}
+  MARKER_FILE ${package}/py.typed
+  PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stubs.txt
+  PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR}
+  DEPENDS tercet_python)
+
+# The wheel: the package, with one copy of the library and its GPU backends in lib/.
+if(SKBUILD)
+  set_target_properties(tercet_python PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+  set_property(TARGET tercet ${plugins} APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+  set_target_properties(tercet ${plugins} PROPERTIES INSTALL_RPATH_USE_LINK_PATH TRUE)
+  install(TARGETS tercet_python LIBRARY DESTINATION tercet COMPONENT python)
+  install(TARGETS tercet ${plugins} LIBRARY DESTINATION tercet/lib COMPONENT python)
+  install(FILES ${stubs} ${package}/py.typed DESTINATION tercet COMPONENT python)
+endif()

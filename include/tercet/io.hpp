@@ -30,8 +30,8 @@ struct LoadOptions {
 void save(const std::filesystem::path& path, const Tensor& x);
 
 struct LoadtxtOptions {
-  /// What separates the columns. Unset: a semicolon or a comma if the first row has one that
-  /// cannot be part of a number, else any run of blanks.
+  /// What separates the columns. A space stands for any run of blanks. Unset: as the first row
+  /// shows, which is by semicolons, commas that cannot be part of a number, tabs, or blanks.
   std::optional<char> delimiter = {};
   std::int64_t skiprows = 0;  ///< Lines to pass over at the start, whatever they hold.
   std::optional<std::vector<std::int64_t>> usecols = {};  ///< Unset: all. -1 is the last.

@@ -32,6 +32,10 @@ std::optional<DType> dtype_of_format(std::string_view format, Py_ssize_t size) {
 class Buffer {
  public:
   Buffer(const Call& call, nb::handle object) {
+    // The buffer of one of NumPy's masked arrays holds the masked values too.
+    if (nb::hasattr(nb::handle(object.type()), "filled")) {
+      throw TypeError(call.message("a tensor has no mask; pass the array's filled() instead"));
+    }
     std::optional<DType> dtype;
     if (PyObject_GetBuffer(object.ptr(), &view_, PyBUF_RECORDS_RO) == 0) {
       std::string_view format = view_.format != nullptr ? view_.format : "B";
@@ -70,7 +74,8 @@ class Buffer {
   /// The memory, if a tensor can use it as it is.
   [[nodiscard]] std::optional<SharedMemory> memory() const {
     const int size = itemsize(dtype_);
-    if (big_endian_ || std::bit_cast<std::uintptr_t>(view_.buf) % size != 0) return {};
+    const auto address = std::bit_cast<std::uintptr_t>(view_.buf);
+    if (big_endian_ || address % itemsize(real_dtype(dtype_)) != 0) return {};
     Shape strides = row_major_strides(shape());
     for (int axis = 0; axis < view_.ndim && view_.strides != nullptr; ++axis) {
       if (view_.strides[axis] % size != 0) return {};
@@ -112,7 +117,7 @@ Tensor copy_buffer(const Call& call, nb::handle object, const CreateOptions& opt
   if (!memory) return from(buffer.gather_bytes());
   return without_gil([&] {
     const Device device = options.device ? *options.device : default_device();
-    return dense_copy(wrap_memory(*memory), {.dtype = options.dtype}).to_device(device);
+    return fresh_copy(wrap_memory(*memory), {.dtype = options.dtype}).to_device(device);
   });
 }
 
@@ -136,7 +141,7 @@ nb::object to_numpy(const Tensor& x, nb::handle dtype, std::optional<bool> copy)
   auto* memory = new SharedMemory(without_gil([&] {
     // Sharing has a price for later work on a tensor, so only pay it where the caller gains.
     return on_host && copy != true ? share_memory(x)
-                                   : share_memory(dense_copy(x, {.device = Device()}));
+                                   : share_memory(fresh_copy(x, {.device = Device()}));
   }));
   const nb::capsule owner(memory,
                           [](void* held) noexcept { delete static_cast<SharedMemory*>(held); });

@@ -8,11 +8,6 @@ using MaybeDType = std::optional<DType>;
 using MaybeDevice = std::optional<Device>;
 using TensorObject = nb::typed<nb::object, Tensor>;
 
-bool satisfies(const Tensor& x, const CreateOptions& options) {
-  return options.dtype.value_or(x.dtype()) == x.dtype() &&
-         options.device.value_or(x.device()) == x.device();
-}
-
 TensorObject as_array(nb::handle object, Argument<MaybeDType> dtype, Argument<MaybeDevice> device,
                       Argument<std::optional<bool>> copy_argument) {
   const Call call("asarray");
@@ -36,7 +31,7 @@ TensorObject as_type(Argument<Tensor> argument, Argument<DType> dtype, Argument<
   const Tensor& x = argument.get(call);
   const CreateOptions options = {.dtype = dtype.get(call), .device = device.get(call)};
   if (!copy.get(call) && satisfies(x, options)) return nb::borrow(argument.object);
-  return to_python(without_gil([&] { return dense_copy(x, options); }));
+  return to_python(without_gil([&] { return fresh_copy(x, options); }));
 }
 
 template <Tensor (*make)(const Shape&, const CreateOptions&)>

@@ -106,13 +106,18 @@ nb::object array_of(const Call& call, nb::handle object) {
 
 }  // namespace
 
-Tensor dense_copy(const Tensor& x, const CreateOptions& options) {
-  return ascontiguousarray(asarray(x, options));
+bool satisfies(const Tensor& x, const CreateOptions& options) {
+  return options.dtype.value_or(x.dtype()) == x.dtype() &&
+         options.device.value_or(x.device()) == x.device();
+}
+
+Tensor fresh_copy(const Tensor& x, const CreateOptions& options) {
+  return satisfies(x, options) ? reshape(x, x.shape(), {.copy = true}) : asarray(x, options);
 }
 
 Tensor copy_now(const Tensor& shared, const CreateOptions& options) {
   const ReleasedGil released;
-  Tensor copy = dense_copy(shared, options);
+  Tensor copy = fresh_copy(shared, options);
   synchronize(shared.device());
   return copy;
 }
@@ -132,7 +137,7 @@ Shape byte_strides(Shape strides, DType dtype) {
 
 Tensor copy_object(const Call& call, nb::handle object, const CreateOptions& options) {
   if (const Tensor* x = as_tensor(object)) {
-    return without_gil([&] { return dense_copy(*x, options); });
+    return without_gil([&] { return fresh_copy(*x, options); });
   }
   if (is_nested(object) || try_number(call, object, options.dtype)) {
     return copy_nested(call, object, options, 0);

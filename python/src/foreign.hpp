@@ -27,8 +27,11 @@ namespace tercet::python {
 /// A tensor over the memory of an object with `__dlpack__`.
 [[nodiscard]] Tensor share_dlpack(const Call& call, nb::handle object);
 
-/// An independent copy of `x` in row-major order, so that all of it can be written to.
-[[nodiscard]] Tensor dense_copy(const Tensor& x, const CreateOptions& options = {});
+/// Whether `x` already has the dtype and the device that `options` ask for.
+[[nodiscard]] bool satisfies(const Tensor& x, const CreateOptions& options);
+
+/// A copy of `x` with storage of its own, where a C++ copy of a view would keep all of its base.
+[[nodiscard]] Tensor fresh_copy(const Tensor& x, const CreateOptions& options = {});
 
 /// The same of outside memory, whose owner may write to it as soon as this returns.
 [[nodiscard]] Tensor copy_now(const Tensor& shared, const CreateOptions& options);

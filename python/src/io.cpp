@@ -58,8 +58,8 @@ void bind_io(nb::module_& module) {
          optional("delimiter"), "skiprows"_a = 0, optional("usecols"), "ndmin"_a = 0,
          "decimal"_a = ".", optional("device"),
          "Reads a table of numbers from UTF-8 text, which may be gzipped.\n\n"
-         "Without a `delimiter`, columns are separated by a semicolon or a comma if the first row\n"
-         "has one that cannot be part of a number, else by blanks. Empty rows, comments from '#'\n"
+         "Without a `delimiter`, the first row decides: semicolons, commas that cannot be part\n"
+         "of a number, tabs, or else any run of blanks (' '). Empty rows, comments from '#'\n"
          "on, quotes around a number and delimiters at the end of a row are passed over.\n"
          "Anything else that is not a number raises ValueError, with its line.");
 }

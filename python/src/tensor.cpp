@@ -27,8 +27,7 @@ nb::object nest(const Values& values, const Shape& shape, int axis, std::size_t&
 template <Element T>
 nb::object nested_as(const Tensor& x) {
   std::size_t next = 0;
-  // The cast is the host's, since the device may lack the wide dtype.
-  const auto values = without_gil([&] { return x.to_device(Device()).to_vector<T>(); });
+  const auto values = without_gil([&] { return x.to_vector<T>(); });
   return nest(values, x.shape(), 0, next);
 }
 
@@ -148,7 +147,7 @@ void bind_conversions(TensorClass& tensor) {
 }
 
 void bind_copies(nb::module_& module, TensorClass& tensor) {
-  const auto copy = +[](const Tensor& self) { return dense_copy(self); };
+  const auto copy = +[](const Tensor& self) { return fresh_copy(self); };
   define(tensor, "copy", copy, nb::is_method(), "An independent copy in row-major order.");
   define(tensor, "__copy__", copy, nb::is_method());
   tensor.def("__deepcopy__",

@@ -3,6 +3,7 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <string>
 
@@ -18,9 +19,28 @@ std::string_view trimmed(std::string_view field) {
   return field;
 }
 
+/// Numbers that were pasted from a page bring no-break spaces along.
+std::string_view without_padding(std::string_view field) {
+  constexpr std::string_view space = "\xC2\xA0";
+  field = trimmed(field);
+  while (field.starts_with(space)) field = trimmed(field.substr(space.size()));
+  while (field.ends_with(space)) field = trimmed(field.substr(0, field.size() - space.size()));
+  return field;
+}
+
+/// A spreadsheet's error values and the old Windows "1.#INF" are data, and must not vanish.
+bool starts_comment(std::string_view line, std::size_t at) {
+  if (line[at] != '#') return false;
+  const auto follows = [&](std::string_view word) { return line.substr(at + 1).starts_with(word); };
+  constexpr std::array errors = {"N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?", "NULL!"};
+  constexpr std::array specials = {"INF", "IND", "QNAN", "SNAN"};
+  return std::ranges::none_of(errors, follows) &&
+         !(line.substr(0, at).ends_with("1.") && std::ranges::any_of(specials, follows));
+}
+
 std::string_view unwrapped(std::string_view field, char opening, char closing) {
   if (field.size() < 2 || field.front() != opening || field.back() != closing) return field;
-  return trimmed(field.substr(1, field.size() - 2));
+  return without_padding(field.substr(1, field.size() - 2));
 }
 
 /// The libraries take no plus sign.
@@ -85,8 +105,8 @@ bool split_fields(std::string_view line, char delimiter, std::vector<std::string
       at = line.find('"', at + 1);
       if (at++ == std::string_view::npos) return false;
     }
-    while (at < line.size() && !is_delimiter(line[at]) && line[at] != '#') ++at;
-    fields.push_back(unwrapped(trimmed(line.substr(start, at - start)), '"', '"'));
+    while (at < line.size() && !is_delimiter(line[at]) && !starts_comment(line, at)) ++at;
+    fields.push_back(unwrapped(without_padding(line.substr(start, at - start)), '"', '"'));
     if (at < line.size() && line[at] == '#') break;
   }
   while (!fields.empty() && fields.back().empty()) fields.pop_back();
@@ -100,10 +120,12 @@ char find_delimiter(std::string_view line, char decimal) {
   };
   const std::string_view data = trimmed(line.substr(0, line.find('#')));
   if (divides(';') || data.ends_with(';')) return ';';
-  if (decimal == ',' || !(divides(',') || data.ends_with(','))) return blanks;
-  const bool doubtful =
-      split_fields(line, blanks, fields) && std::ranges::any_of(fields, has_number_comma);
-  return doubtful ? blanks : ',';
+  if (decimal != ',' && (divides(',') || data.ends_with(',')) &&
+      !(split_fields(line, blanks, fields) && std::ranges::any_of(fields, has_number_comma))) {
+    return ',';
+  }
+  // With single tabs, an empty cell further down shows, instead of shifting those after it.
+  return divides('\t') && std::ranges::count(fields, "") == 0 ? '\t' : blanks;
 }
 
 bool has_number_comma(std::string_view word) {

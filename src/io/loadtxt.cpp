@@ -86,6 +86,9 @@ class TableReader {
   }
 
   [[nodiscard]] std::optional<Scalar> parse(std::string_view field) const {
+    if (constexpr std::string_view minus = "\u2212"; field.starts_with(minus)) {
+      return parse("-" + std::string(field.substr(minus.size())));
+    }
     if (is_complex(dtype_)) return parse_complex(field, options_.decimal);
     return is_inexact(dtype_) ? parse_real(field, options_.decimal) : parse_integer(field);
   }

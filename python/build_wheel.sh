@@ -1,0 +1,18 @@
+#!/bin/sh
+# Builds a self-contained stable-ABI wheel in dist/, with the tools in .conda.
+set -eu
+cd "$(dirname "$0")/.."
+export PATH="$PWD/.conda/bin:$PATH"
+
+# The preset's flags and this base let ccache reuse the objects of `make build`.
+export CCACHE_BASEDIR="$PWD"
+# A machine's libstdc++ may be older than the compiler's, and another library may have loaded it
+# already. So each library gets a copy of its own that nothing else can see.
+export LDFLAGS="-static-libstdc++ -Wl,--exclude-libs,ALL"
+
+rm -rf build/wheel/unrepaired
+python -m build --wheel --no-isolation --outdir build/wheel/unrepaired \
+  -Cbuild-dir=build/wheel -Ccmake.args=--preset=default -Ccmake.define.TERCET_TESTS=OFF
+
+# CUDA's libraries and its driver come from the machine.
+auditwheel repair --wheel-dir dist --exclude 'libcu*' --exclude 'libnv*' build/wheel/unrepaired/*.whl
