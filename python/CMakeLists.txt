@@ -27,6 +27,7 @@ list(TRANSFORM stubs PREPEND ${package}/)
 nanobind_add_stub(tercet_python_stubs
   MODULE tercet
   RECURSIVE
+  OUTPUT_PATH ${CMAKE_CURRENT_BINARY_DIR}
   OUTPUT ${stubs}
   MARKER_FILE ${package}/py.typed
   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stubs.txt

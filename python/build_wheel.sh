@@ -14,5 +14,5 @@ rm -rf build/wheel/unrepaired
 python -m build --wheel --no-isolation --outdir build/wheel/unrepaired \
   -Cbuild-dir=build/wheel -Ccmake.args=--preset=default -Ccmake.define.TERCET_TESTS=OFF
 
-# CUDA's libraries and its driver come from the machine.
-auditwheel repair --wheel-dir dist --exclude 'libcu*' --exclude 'libnv*' build/wheel/unrepaired/*.whl
+# This bundles what is linked. CUDA's libraries and the GPU drivers are loaded from the machine.
+auditwheel repair --wheel-dir dist build/wheel/unrepaired/*.whl

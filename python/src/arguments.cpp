@@ -182,7 +182,8 @@ std::string read(const Call& call, nb::handle object, As<std::string> /*tag*/) {
 DType read(const Call& call, nb::handle object, As<DType> /*tag*/) {
   const auto dtype = try_dtype(object);
   if (!dtype) {
-    throw TypeError(call.message(std::string("Tercet has no dtype ") + nb::repr(object).c_str()));
+    throw TypeError(
+        call.message(std::string("Tercet has no dtype for '") + nb::str(object).c_str() + "'"));
   }
   return *dtype;
 }

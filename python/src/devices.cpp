@@ -114,9 +114,12 @@ void bind_device_context(nb::module_& module) {
              without_gil([&] { open_scopes.emplace_back(self.device); });
              return self.device;
            })
-      .def("__exit__", [](const DeviceContext& /*self*/, const nb::args& /*error*/) {
-        if (!open_scopes.empty()) open_scopes.pop_back();
-      });
+      .def(
+          "__exit__",
+          [](const DeviceContext& /*self*/, const nb::args& /*error*/) {
+            if (!open_scopes.empty()) open_scopes.pop_back();
+          },
+          nb::sig("def __exit__(self, *error: object) -> None"));
 }
 
 }  // namespace

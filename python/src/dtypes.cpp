@@ -64,7 +64,8 @@ void bind_dtypes(nb::module_& module) {
           "The bytes that one element takes.")
       .def_prop_ro("__numpy_dtype__", to_numpy, "NumPy's dtype of the same name.")
       .def("__str__", name_of)
-      .def("__repr__", [](const DTypeObject& self) { return nb::str("tercet.") + name_of(self); })
+      .def("__repr__",
+           [](const DTypeObject& self) { return nb::str("tercet.{}").format(name_of(self)); })
       .def("__reduce__", name_of)
       .def("__hash__", [](const DTypeObject& self) { return nb::hash(name_of(self)); })
       .def(

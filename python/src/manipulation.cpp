@@ -99,7 +99,9 @@ void bind_views(nb::module_& module) {
               "A view that repeats `x` along new leading axes and along those of length 1.");
   define<gil>(module, "ascontiguousarray", tied<ascontiguousarray>, "x"_a,
               "A view of `x` if it lies in row-major order without gaps, else a copy that does.");
-  module.def("broadcast_shapes", broadcast_all, "The shape that all the shapes broadcast to.");
+  module.def("broadcast_shapes", broadcast_all,
+             nb::sig("def broadcast_shapes(*shapes: tercet._Shape) -> tuple[int, ...]"),
+             "The shape that all the shapes broadcast to.");
 }
 
 void bind_members(TensorClass& tensor) {
@@ -112,14 +114,18 @@ void bind_members(TensorClass& tensor) {
             return invoke<Gil::release>(call, reshaped, self, read_spread(call, shape),
                                         copy.get(call));
           },
-          "shape"_a, optional("copy"), "See `tercet.reshape`.")
+          "shape"_a, optional("copy"),
+          nb::sig("def reshape(self, *shape: tercet._Shape, copy: bool | None = None) -> "
+                  "tercet.Tensor"),
+          "See `tercet.reshape`.")
       .def(
           "transpose",
           [](const Tensor& self, const nb::args& axes) {
             if (axes.empty()) return transposed(self);
             return tied<permute_dims>(self, read_spread(Call("transpose"), axes));
           },
-          "axes"_a, "See `tercet.permute_dims`; without axes, `T`.");
+          nb::sig("def transpose(self, *axes: tercet._Shape) -> tercet.Tensor"),
+          "See `tercet.permute_dims`; without axes, `T`.");
   define<Gil::keep_if_small>(tensor, "squeeze", tied<squeeze, Axes>, nb::is_method(),
                              optional("axis"), "See `tercet.squeeze`.");
 }

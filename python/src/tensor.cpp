@@ -59,9 +59,11 @@ std::int64_t length(const Tensor& x) {
   return x.shape()[0];
 }
 
+template <bool backward>
 nb::typed<nb::iterator, Tensor> iterate(nb::handle_t<Tensor> self) {
   const nb::object builtins = nb::module_::import_("builtins");
-  const nb::object positions = builtins.attr("range")(length(*as_tensor(self)));
+  nb::object positions = builtins.attr("range")(length(*as_tensor(self)));
+  if (backward) positions = builtins.attr("reversed")(positions);
   return nb::iter(builtins.attr("map")(self.attr("__getitem__"), positions));
 }
 
@@ -185,7 +187,8 @@ TensorClass bind_tensor(nb::module_& module) {
   bind_conversions(tensor);
   bind_copies(module, tensor);
   tensor.def("__len__", length)
-      .def("__iter__", iterate)
+      .def("__iter__", iterate<false>)
+      .def("__reversed__", iterate<true>)
       .def("__array_namespace__", array_namespace, nb::kw_only(), optional("api_version"),
            "The module `tercet`.");
   define(
