@@ -91,6 +91,17 @@ Number zero(KernelBuilder& kernel, DType dtype) {
   return identity(kernel, ir::Combine::sum, dtype);
 }
 
+std::vector<NumberVariable> zero_variables(KernelBuilder& kernel, DType dtype, int count) {
+  std::vector<NumberVariable> variables;
+  variables.reserve(count);
+  for (int i = 0; i < count; ++i) variables.emplace_back(zero(kernel, dtype));
+  return variables;
+}
+
+void for_each_in_group(KernelBuilder& kernel, Value count, const std::function<void(Value)>& body) {
+  kernel.for_range(kernel.thread_index(), count, kernel.u32(kernel.group_size()), body);
+}
+
 Value value_if(Value condition, Value otherwise, const std::function<Value()>& compute) {
   const Variable result(otherwise);
   condition.builder().when(condition, [&] { result.set(compute()); });

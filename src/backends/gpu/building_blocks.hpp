@@ -22,6 +22,11 @@ class NumberVariable {
 };
 
 [[nodiscard]] Number zero(KernelBuilder& kernel, DType dtype);
+[[nodiscard]] std::vector<NumberVariable> zero_variables(KernelBuilder& kernel, DType dtype,
+                                                         int count);
+
+/// Calls `body` with each u32 below `count`, the threads of the group taking turns.
+void for_each_in_group(KernelBuilder& kernel, Value count, const std::function<void(Value)>& body);
 
 /// `compute()` where `condition` holds; elsewhere it does not run, and the result is `otherwise`.
 [[nodiscard]] Value value_if(Value condition, Value otherwise,

@@ -199,13 +199,6 @@ class Slabs {
   Value depth_block_;
 };
 
-std::vector<NumberVariable> zeros(KernelBuilder& kernel, DType dtype, int count) {
-  std::vector<NumberVariable> variables;
-  variables.reserve(count);
-  for (int i = 0; i < count; ++i) variables.emplace_back(zero(kernel, dtype));
-  return variables;
-}
-
 /// A thread's sums. Its blocks lie evenly apart in the tile.
 class Sums {
  public:
@@ -213,7 +206,7 @@ class Sums {
       : kernel_(kernel),
         tile_(tile),
         side_(4 * tile.blocks),
-        sums_(zeros(kernel, dtype, side_ * side_)) {
+        sums_(zero_variables(kernel, dtype, side_ * side_)) {
     // Threads that are one apart share their columns, and two apart their rows, which lets shared
     // memory serve their quads together.
     const Value thread = kernel.thread_index();
@@ -295,7 +288,7 @@ void multiply_pieces(GpuBackend& backend, const Matmul& request, const Tile& til
       kernel.when(loads_left, [&] { body(left); });
       kernel.when(~loads_left, [&] { body(right); });
     };
-    const Block block = zeros(kernel, dtype, 16);
+    const Block block = zero_variables(kernel, dtype, 16);
     const Sums sums(kernel, dtype, tile);
 
     with_own_slabs([&](const Slabs& slabs) { slabs.fetch(first, block); });

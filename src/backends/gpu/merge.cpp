@@ -165,7 +165,7 @@ Path load_tile(KernelBuilder& kernel, const Patterns& patterns, const Memory& sh
     });
     indices.push_back(of_a | of_b);
   }
-  kernel.for_range(slot(0), size.row + 1, kernel.u32(max_group_size), [&](Value row) {
+  for_each_in_group(kernel, size.row + 1, [&](Value row) {
     const Pair end = patterns.row_end(start.row + row);
     const Pair within{minimum(end.a - start.a, size.a), minimum(end.b - start.b, size.b)};
     shared.store(entries + row, convert(within.pack(), type));
@@ -246,8 +246,8 @@ Array walk_tiles(GpuBackend& backend, const Merge& request, const Array& words) 
       row_place = row_place + convert(step.ends_row, Type::u32);
     }
     kernel.barrier();
-    kernel.for_range(thread, all[0] + size.row, kernel.u32(max_group_size),
-                     [&](Value word) { records.body(tile).store(word, shared.load(word)); });
+    for_each_in_group(kernel, all[0] + size.row,
+                      [&](Value word) { records.body(tile).store(word, shared.load(word)); });
     kernel.when(thread == 0, [&] { counts.store(tile, all[0]); });
   });
 
@@ -290,7 +290,7 @@ void fill(GpuBackend& backend, const Merge& request, const Array& words, const A
     const Value count = kept.load(tile) - before;
     const Elements body = records.body(tile);
 
-    kernel.for_range(thread, count, kernel.u32(max_group_size), [&](Value place) {
+    for_each_in_group(kernel, count, [&](Value place) {
       const Pair entry = Pair::unpack(body.load(place));
       const Pair from{select(entry.a == Pair::absent, entries_a, start.a + entry.a),
                       select(entry.b == Pair::absent, entries_b, start.b + entry.b)};
@@ -305,7 +305,7 @@ void fill(GpuBackend& backend, const Merge& request, const Array& words, const A
     });
     if (!indptr.is_set()) return;
     const Value rows = records.start(tile + 1).row - start.row;
-    kernel.for_range(thread, rows, kernel.u32(max_group_size), [&](Value row) {
+    for_each_in_group(kernel, rows, [&](Value row) {
       indptr.store(start.row + row + 1, before + body.load(count + row));
     });
     kernel.when((tile | thread) == 0, [&] { indptr.store(tile, tile); });

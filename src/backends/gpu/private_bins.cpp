@@ -59,7 +59,7 @@ class PrivateBins {
 
   void write_totals(const Elements& totals) const {
     kernel_.barrier();
-    kernel_.for_range(kernel_.thread_index(), count_, kernel_.u32(threads), [&](Value bin) {
+    for_each_in_group(kernel_, count_, [&](Value bin) {
       // Each thread begins at another copy, and so in another bank.
       const auto copy = [&](Value turn) {
         return memory_.read(slot(bin, (bin + turn) & (threads - 1)));

@@ -1,5 +1,6 @@
 // Scattering to the same bits run after run. The general way sorts the indices and reduces the runs
-// of equal ones; there are quicker ones for few values, for few bins, and for integers.
+// of equal ones; there are quicker ones for few values, for few bins, for integers and for
+// replacing.
 #include "backends/gpu/scatter.hpp"
 
 #include <algorithm>
@@ -26,6 +27,9 @@ constexpr std::int64_t wide_row = 8;
 /// With atomics a thread takes up to so many batches of so many values.
 constexpr int atomic_batch = 8;
 constexpr std::int64_t most_atomic_batches = 8;
+
+/// Replacing by contest takes a pass over the target, so it may be only this many times the source.
+constexpr std::int64_t most_target_per_source = 4;
 
 /// The most indices in one step. It bounds the memory that sorting takes.
 constexpr std::int64_t most_indices = std::int64_t{1} << 28;
@@ -61,6 +65,9 @@ class Target {
     return scaled(point[0], outer_stride_) + scaled(bin, bin_stride_) +
            convert(point[2], bin_stride_.type());
   }
+
+  /// The index of no element.
+  [[nodiscard]] Value nowhere() const { return bin_stride_.constant(-1); }
 
   const Elements& elements;
 
@@ -135,7 +142,7 @@ void scatter_atomically(GpuBackend& backend, const Scatter& request) {
   call.launch(ceil_div(size, batches * batch_step), [&](KernelBuilder& kernel) {
     const Value start = kernel.group_index() * share;
     const Value end = minimum(start + share, count);
-    const Value nowhere = target.index_of(points[start], start).constant(-1);
+    const Value nowhere = target.nowhere();
     const Variable cell(nowhere);
     const Variable total(zero(kernel, source.dtype()).real);
     const auto flush_if = [&](Value condition) {
@@ -162,6 +169,59 @@ void scatter_atomically(GpuBackend& backend, const Scatter& request) {
       }
     });
     flush_if(kernel.constant(Type::boolean, true));
+  });
+}
+
+bool suits_contest(const Scatter& request) {
+  return request.combine == Combine::replace &&
+         request.target.size() <=
+             std::min(most_target_per_source * request.source.size(), int32_limit);
+}
+
+void hold_contest(GpuBackend& backend, const Scatter& request, const Array& winners) {
+  const Array distinct = distinct_indices(request);
+  KernelCall call(backend, KernelKey::of("find_winners"));
+  const ScatterIndices indices(call, request);
+  const Target target(call, winners);
+  const Points points(call, distinct.layout.shape);
+  const Value& last = call.count(distinct.size() - 1);
+
+  call.launch_threads(distinct.size(), [&](KernelBuilder& kernel, Value thread) {
+    // The latest go first, so that in a crowded bin most see that they have lost, without an
+    // atomic.
+    const Point point = points[last - thread];
+    const Value index = indices.load(point);
+    const Value bin = indices.bin_of(index);
+    indices.check(kernel, index);
+    kernel.when(bin < indices.bins(), [&] {
+      const Value cell = target.index_of(point, bin);
+      kernel.when(target.elements.load(cell) <= point[1],
+                  [&] { target.elements.atomic(Combine::max, cell, point[1] + 1); });
+    });
+  });
+}
+
+/// Replaces in two launches: the greatest `j` for each bin is found with atomics, and then every
+/// element of the target fetches its winner's value.
+void scatter_by_contest(GpuBackend& backend, const Scatter& request) {
+  const Array distinct = distinct_indices(request);
+  // A winner is its `j` plus one, which leaves 0 for a bin that gets nothing.
+  Array winners = backend.allocate(
+      uint32, {request.target.length(0), request.target.length(1), distinct.length(2)});
+  backend.clear(*winners.buffer);
+  hold_contest(backend, request, winners);
+  winners.layout = *winners.layout.broadcast(request.target.layout.shape);
+
+  KernelCall call(backend, KernelKey::of("fetch_winners"));
+  const StridedInput winner_of(call, winners);
+  const StridedInput source(call, request.source);
+  const Elements& target = call.output(request.target);
+  const Points points(call, request.target.layout.shape);
+  call.launch_threads(request.target.size(), [&](KernelBuilder& kernel, Value cell) {
+    const Point point = points[cell];
+    const Value winner = winner_of.read(point).real;
+    kernel.when(winner != 0,
+                [&] { target.write(cell, source.read({point[0], winner - 1, point[2]})); });
   });
 }
 
@@ -275,6 +335,8 @@ void GpuBackend::scatter(const Scatter& request) {
     scatter_by_comparing(*this, request);
   } else if (suits_private_bins(limits(), request)) {
     scatter_into_private_bins(*this, request);
+  } else if (suits_contest(request)) {
+    scatter_by_contest(*this, request);
   } else if (suits_atomics(request)) {
     scatter_atomically(*this, request);
   } else {

@@ -76,12 +76,11 @@ class SharedKeys {
       kernel_.for_range(kernel_.u32(0), level + 1, one, [&](Value step) {
         const Value distance = one << (level - step);
         const Value toggled = select(step == 0, (2 * distance) - 1, distance);
-        kernel_.for_range(kernel_.thread_index(), pairs, kernel_.u32(max_group_size),
-                          [&](Value pair) {
-                            const Value low = pair + (pair & ~(distance - 1));
-                            const Value high = low ^ toggled;
-                            kernel_.when((high & in_row) < filled, [&] { order(low, high); });
-                          });
+        for_each_in_group(kernel_, pairs, [&](Value pair) {
+          const Value low = pair + (pair & ~(distance - 1));
+          const Value high = low ^ toggled;
+          kernel_.when((high & in_row) < filled, [&] { order(low, high); });
+        });
         kernel_.barrier();
       });
     });
@@ -118,7 +117,7 @@ void sort_in_shared_memory(GpuBackend& backend, const SortJob& job) {
     const Value first_row = kernel.group_index() * rows_per_group;
     const Value slots = minimum(rows_per_group, rows - first_row) << levels;
     const auto for_columns = [&](Value end, const std::function<void(Value, Value, Value)>& body) {
-      kernel.for_range(kernel.thread_index(), slots, kernel.u32(max_group_size), [&](Value slot) {
+      for_each_in_group(kernel, slots, [&](Value slot) {
         const Value column = slot & ((1 << levels) - 1);
         kernel.when(column < end, [&] { body(slot, first_row + (slot >> levels), column); });
       });

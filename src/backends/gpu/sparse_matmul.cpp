@@ -83,11 +83,6 @@ class SparseTiles {
   const Value& share_;
 };
 
-/// Calls `body` with each number below `count`, spread over the group.
-void for_each_in_group(KernelBuilder& kernel, Value count, const std::function<void(Value)>& body) {
-  kernel.for_range(kernel.thread_index(), count, kernel.u32(max_group_size), body);
-}
-
 /// Turns the tile's `terms` into running sums that begin afresh with each row. It begins and ends
 /// with a barrier.
 void sum_along_rows(KernelBuilder& kernel, const SparseTile& tile, const Memory& terms) {

@@ -128,6 +128,16 @@ TEST(Scatter, AnyExtents) {
   check_scatters<std::int32_t>(cases);
 }
 
+TEST(Scatter, AFewCrowdedBinsAmongMany) {
+  for (const Extents& extents : {Extents{1, 40'000, 200'000}, Extents{2, 3000, 20'000, 4, true}}) {
+    for (const Combine how : {Combine::sum, Combine::replace}) {
+      Problem<float> problem(extents, how);
+      for (std::int32_t& index : problem.indices) index %= 5;
+      problem.check();
+    }
+  }
+}
+
 TEST(Scatter, ReversedTransposedAndRepeatedOperands) {
   for (Extents extents : typical) {
     extents.outer = 2;
