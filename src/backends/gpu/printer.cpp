@@ -37,6 +37,14 @@ const ir::Instruction& Printer::argument(const ir::Instruction& instruction, int
   return kernel_.code[instruction.arguments[index]];
 }
 
+std::set<int> Printer::lookup_tables() const {
+  std::set<int> tables;
+  for (const ir::Instruction& instruction : kernel_.code) {
+    if (instruction.op == Op::lookup) tables.insert(static_cast<int>(instruction.immediate));
+  }
+  return tables;
+}
+
 std::string Printer::statements() const {
   std::string source;
   std::size_t depth = 1;

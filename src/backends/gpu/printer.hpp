@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,6 +28,9 @@ class Printer {
   /// The instruction that defines argument `index` of `instruction`.
   [[nodiscard]] const ir::Instruction& argument(const ir::Instruction& instruction,
                                                 int index) const;
+
+  /// The numbers of the tables that `lookup` reads. The dialect defines `table<n>(index)` for each.
+  [[nodiscard]] std::set<int> lookup_tables() const;
 
   /// The body of the kernel's function.
   [[nodiscard]] std::string statements() const;

@@ -53,16 +53,16 @@ class WebGpuBackend final : public gpu::GpuBackend {
         info_{.name = adapter.name, .has_64_bit = device_.has_64_bit},
         limits_(limits_of(adapter, device_.limits)),
         capabilities_(capabilities_within(limits_)),
-        // A baseline device stands for the weakest GPU, so it takes a GPU's way to divide.
         target_{.has_64_bit = device_.has_64_bit,
-                .divides_exactly = adapter.is_software() && !device_.baseline,
+
                 .page_bytes = limits_.max_binding_bytes},
         queue_(device_.handle.get()),
         binder_(device_.handle.get(), queue_.uniforms(), target_.page_bytes) {
     capabilities_.max_buffer_bytes =
         static_cast<std::int64_t>(std::min<std::uint64_t>(device_.limits.maxBufferSize, INT64_MAX));
     const Findings findings = probe(*this, device_.has_subgroups);
-    target_.fuses = findings.fuses;
+    // A baseline device stands for the weakest GPU, which need not fuse.
+    target_.fuses = findings.fuses && !device_.baseline;
     limits_.subgroup_size = findings.subgroup_size;
     tally().launches = tally().compilations = 0;
     allocator().reset_peak();

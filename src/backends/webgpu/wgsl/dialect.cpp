@@ -1,7 +1,5 @@
 #include "backends/webgpu/wgsl/dialect.hpp"
 
-#include <algorithm>
-
 #include "backends/gpu/printer.hpp"
 #include "backends/webgpu/wgsl/guards.hpp"
 #include "backends/webgpu/wgsl/library.hpp"
@@ -60,11 +58,7 @@ class WgslPrinter final : public gpu::Printer {
   /// A table is a function's own variable, so that it costs nothing on a path that skips it.
   [[nodiscard]] std::string tables() const {
     std::string result;
-    for (std::size_t id = 0; id < kernel().tables.size(); ++id) {
-      const auto reads = [&](const Instruction& instruction) {
-        return instruction.op == Op::lookup && instruction.immediate == id;
-      };
-      if (std::ranges::none_of(kernel().code, reads)) continue;
+    for (const int id : lookup_tables()) {
       const ir::Table& table = kernel().tables[id];
       Terms entries;
       for (const std::uint64_t bits : table.bits) entries.push_back(bits_literal(table.type, bits));
@@ -169,11 +163,7 @@ class WgslPrinter final : public gpu::Printer {
         if (is_constant(instruction, 0) || is_constant(instruction, 1)) break;
         return text("{} - {}", terms[0], guarded(type, terms[1]));
       case Op::divide:
-        if (!target_.divides_exactly) return from_library("divide");
-        return text("{} / {}", terms[0], guarded(type, terms[1]));
       case Op::sqrt:
-        if (target_.divides_exactly) break;
-        return from_library("sqrt");
       case Op::negate:
       case Op::minimum:
       case Op::maximum: return from_library(info(instruction.op).name);

@@ -9,8 +9,6 @@ struct Target {
   bool has_64_bit = false;
   /// `fma` rounds once.
   bool fuses = false;
-  /// The driver's own division and square root are correctly rounded.
-  bool divides_exactly = false;
   /// The longest binding; a multiple of 256.
   std::int64_t page_bytes = 0;
 };

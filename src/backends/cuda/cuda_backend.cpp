@@ -1,0 +1,197 @@
+// The CUDA backend: the library's entry point, and the device that it opens.
+#include <array>
+#include <vector>
+
+#include "backends/cuda/blas.hpp"
+#include "backends/cuda/compiler/compiler.hpp"
+#include "backends/cuda/compiler/dialect.hpp"
+#include "backends/cuda/cub_primitives.hpp"
+#include "backends/cuda/driver.hpp"
+#include "backends/gpu/gpu_backend.hpp"
+#include "backends/gpu/printer.hpp"
+#include "backends/registry.hpp"
+#include "core/text.hpp"
+#include "tercet/errors.hpp"
+
+namespace tercet::cuda {
+namespace {
+
+CUdeviceptr address_of(const void* handle) { return reinterpret_cast<CUdeviceptr>(handle); }
+
+DeviceInfo describe(const Card& card) {
+  std::array<char, 256> name{};
+  std::size_t memory = 0;
+  check(driver().cuDeviceGetName(name.data(), name.size() - 1, card.device()), "name the card");
+  check(driver().cuDeviceTotalMem(&memory, card.device()), "measure the card's memory");
+  return {.name = name.data(), .memory = static_cast<std::int64_t>(memory)};
+}
+
+class LoadedKernel final : public gpu::Kernel {
+ public:
+  LoadedKernel(const Card& card, const char* name, const std::string& cubin, int group_size)
+      : card_(card), group_size_(group_size) {
+    const Card::Scope scope(card);
+    check(driver().cuModuleLoadData(&module_, cubin.data()), "load a kernel");
+    check(driver().cuModuleGetFunction(&function_, module_, gpu::entry_point(name).c_str()),
+          "load a kernel");
+  }
+  LoadedKernel(const LoadedKernel&) = delete;
+  LoadedKernel& operator=(const LoadedKernel&) = delete;
+  ~LoadedKernel() override {
+    card_.when_idle([&] { driver().cuModuleUnload(module_); });
+  }
+
+  void launch(const gpu::Dispatch& dispatch) const {
+    std::vector<std::uint64_t> words;
+    words.reserve(dispatch.bindings.size() + dispatch.arguments.size());
+    for (const gpu::Binding& binding : dispatch.bindings) {
+      words.push_back(address_of(binding.buffer->handle) + binding.offset);
+    }
+    words.insert(words.end(), dispatch.arguments.begin(), dispatch.arguments.end());
+    // The driver copies as many bytes as each parameter has, and the low ones come first.
+    std::vector<void*> parameters(words.size());
+    for (std::size_t i = 0; i < words.size(); ++i) parameters[i] = &words[i];
+
+    const Card::Scope scope(card_);
+    check(driver().cuLaunchKernel(function_, static_cast<unsigned>(dispatch.groups), 1, 1,
+                                  group_size_, 1, 1, 0, card_.stream(), parameters.data(), nullptr),
+          "launch a kernel");
+  }
+
+ private:
+  const Card& card_;
+  unsigned group_size_;
+  CUmodule module_ = nullptr;
+  CUfunction function_ = nullptr;
+};
+
+class CudaBackend final : public gpu::GpuBackend {
+ public:
+  explicit CudaBackend(int index)
+      : GpuBackend({DeviceKind::cuda, index}),
+        card_(index),
+        architecture_((10 * card_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
+                      card_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+        info_(describe(card_)),
+        limits_(kernel_limits(card_.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+                              card_.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR))),
+        capabilities_(capabilities_within(limits_)) {
+    capabilities_.addressable = true;
+  }
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] const Capabilities& capabilities() const override { return capabilities_; }
+  [[nodiscard]] const gpu::Limits& limits() const override { return limits_; }
+
+  // These two copies run on the legacy default stream, and so in order with the card's own. Unlike
+  // the asynchronous ones, they are done with the host's memory on return, pinned or not.
+
+  void upload(Buffer& buffer, std::span<const std::byte> bytes) override {
+    if (bytes.empty()) return;
+    const Card::Scope scope(card_);
+    check(driver().cuMemcpyHtoD(address_of(buffer.handle), bytes.data(), bytes.size()),
+          "copy to the card");
+  }
+
+  void download(const Buffer& buffer, std::int64_t offset, std::span<std::byte> bytes) override {
+    if (bytes.empty()) return;
+    const Card::Scope scope(card_);
+    check(driver().cuMemcpyDtoH(bytes.data(), address_of(buffer.handle) + offset, bytes.size()),
+          "copy from the card");
+  }
+
+  void clear(Buffer& buffer) override {
+    if (buffer.bytes == 0) return;
+    const Card::Scope scope(card_);
+    check(driver().cuMemsetD8Async(address_of(buffer.handle), 0, buffer.bytes, card_.stream()),
+          "clear a buffer");
+  }
+
+  void synchronize() override {
+    const Card::Scope scope(card_);
+    check(driver().cuStreamSynchronize(card_.stream()), "finish its work");
+  }
+
+  void await_outside_work() override {
+    const Card::Scope scope(card_);
+    check(driver().cuCtxSynchronize(), "finish its work");
+  }
+
+  void scan(const Scan& request) override {
+    if (suits_cub(request)) {
+      scan_with_cub(*this, card_, request);
+    } else {
+      GpuBackend::scan(request);
+    }
+  }
+
+  void sort(const Sort& request) override {
+    if (suits_cub(request)) {
+      sort_with_cub(*this, card_, request);
+    } else {
+      GpuBackend::sort(request);
+    }
+  }
+
+  [[nodiscard]] bool has_matmul(DType dtype, const MatmulShape& shape) const override {
+    // The shapes that are too thin for the shared kernel's tiles are too thin for cuBLAS's.
+    const bool narrow_in_blas = dtype == float16 || (dtype == bfloat16 && architecture_ >= 80);
+    return GpuBackend::has_matmul(narrow_in_blas ? float32 : dtype, shape);
+  }
+
+  void matmul(const Matmul& request) override {
+    if (blas_.multiply(request)) return;
+    if (const DType dtype = request.result.dtype; itemsize(dtype) < 4) {
+      throw DeviceError(
+          text("matmul: cuBLASLt has no kernel for this product in {}; cast it to float32", dtype));
+    }
+    GpuBackend::matmul(request);
+  }
+
+ private:
+  void* acquire(std::int64_t bytes) override {
+    if (bytes > info_.memory) return nullptr;
+    const Card::Scope scope(card_);
+    CUdeviceptr address = 0;
+    const CUresult result = driver().cuMemAlloc(&address, bytes);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
+    check(result, "allocate memory");
+    return reinterpret_cast<void*>(address);
+  }
+
+  void release(void* handle, std::int64_t /*bytes*/) noexcept override {
+    card_.when_idle([&] { driver().cuMemFree(address_of(handle)); });
+  }
+
+  [[nodiscard]] std::string print(const char* name, const ir::Program& kernel) const override {
+    return print_cuda(name, kernel);
+  }
+
+  std::shared_ptr<const gpu::Kernel> compile(const char* name, const ir::Program& kernel) override {
+    const std::string cubin = compile_cubin(name, print(name, kernel), architecture_, cache_);
+    return std::make_shared<LoadedKernel>(card_, name, cubin, kernel.group_size);
+  }
+
+  void enqueue(const gpu::Kernel& kernel, const gpu::Dispatch& dispatch) override {
+    static_cast<const LoadedKernel&>(kernel).launch(dispatch);
+  }
+
+  Card card_;
+  int architecture_;
+  DeviceInfo info_;
+  gpu::Limits limits_;
+  Capabilities capabilities_;
+  KernelCache cache_{KernelCache::default_folder()};
+  Blas blas_{*this, card_};
+};
+
+Backend* open(int index) { return new CudaBackend(index); }
+
+}  // namespace
+}  // namespace tercet::cuda
+
+const tercet::Plugin* tercet_plugin() {
+  static constexpr tercet::Plugin plugin{.device_count = tercet::cuda::count_cards,
+                                         .open = tercet::cuda::open};
+  return &plugin;
+}

@@ -1,0 +1,89 @@
+// CUDA's driver API, and the stream on which a card does Tercet's work.
+#pragma once
+
+#include <cuda.h>
+
+#include <string_view>
+
+#include "backends/cuda/shared_library.hpp"
+
+namespace tercet::cuda {
+
+struct Driver {
+  SharedLibrary library{"libcuda.so.1", "the NVIDIA driver"};
+  TERCET_CUDA_IMPORT(cuCtxGetCurrent);
+  TERCET_CUDA_IMPORT(cuCtxPopCurrent);
+  TERCET_CUDA_IMPORT(cuCtxPushCurrent);
+  TERCET_CUDA_IMPORT(cuCtxSynchronize);
+  TERCET_CUDA_IMPORT(cuDeviceGet);
+  TERCET_CUDA_IMPORT(cuDeviceGetAttribute);
+  TERCET_CUDA_IMPORT(cuDeviceGetCount);
+  TERCET_CUDA_IMPORT(cuDeviceGetName);
+  TERCET_CUDA_IMPORT(cuDevicePrimaryCtxRetain);
+  TERCET_CUDA_IMPORT(cuDeviceTotalMem);
+  TERCET_CUDA_IMPORT(cuDriverGetVersion);
+  TERCET_CUDA_IMPORT(cuGetErrorString);
+  TERCET_CUDA_IMPORT(cuInit);
+  TERCET_CUDA_IMPORT(cuLaunchKernel);
+  TERCET_CUDA_IMPORT(cuMemAlloc);
+  TERCET_CUDA_IMPORT(cuMemFree);
+  TERCET_CUDA_IMPORT(cuMemcpyDtoH);
+  TERCET_CUDA_IMPORT(cuMemcpyHtoD);
+  TERCET_CUDA_IMPORT(cuMemsetD8Async);
+  TERCET_CUDA_IMPORT(cuModuleGetFunction);
+  TERCET_CUDA_IMPORT(cuModuleLoadData);
+  TERCET_CUDA_IMPORT(cuModuleUnload);
+  TERCET_CUDA_IMPORT(cuStreamCreate);
+  TERCET_CUDA_IMPORT(cuStreamSynchronize);
+};
+
+/// @throws DeviceError if the machine has no driver.
+[[nodiscard]] const Driver& driver();
+
+/// @throws DeviceError, which names the `action`, unless `result` is a success.
+void check(CUresult result, std::string_view action);
+
+/// Starts the driver.
+/// @throws DeviceError if there is no driver, no card, or a driver older than the toolkit.
+[[nodiscard]] int count_cards();
+
+/// A card, reached through its primary context, which other libraries in the process share.
+class Card {
+ public:
+  explicit Card(int index);
+
+  [[nodiscard]] CUdevice device() const { return device_; }
+  [[nodiscard]] int attribute(CUdevice_attribute which) const;
+
+  /// It runs in order with the legacy default stream.
+  [[nodiscard]] CUstream stream() const { return stream_; }
+
+  /// Makes the card's context the thread's current one while it lives.
+  class Scope {
+   public:
+    explicit Scope(const Card& card);
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    bool pushed_ = false;
+  };
+
+  /// Waits for the stream, and then calls `dispose` in the card's context. If the driver has shut
+  /// down or failed, there is nothing left to give back, and it does nothing.
+  template <class Dispose>
+  void when_idle(const Dispose& dispose) const noexcept {
+    if (driver().cuCtxPushCurrent(context_) != CUDA_SUCCESS) return;
+    if (driver().cuStreamSynchronize(stream_) == CUDA_SUCCESS) dispose();
+    CUcontext popped = nullptr;
+    driver().cuCtxPopCurrent(&popped);
+  }
+
+ private:
+  CUdevice device_ = 0;
+  CUcontext context_ = nullptr;
+  CUstream stream_ = nullptr;
+};
+
+}  // namespace tercet::cuda
