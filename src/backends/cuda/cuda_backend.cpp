@@ -113,8 +113,7 @@ class CudaBackend final : public gpu::GpuBackend {
   }
 
   void await_outside_work() override {
-    const Card::Scope scope(card_);
-    check(driver().cuCtxSynchronize(), "finish its work");
+    card_.when_idle([] { driver().cuCtxSynchronize(); });
   }
 
   void scan(const Scan& request) override {

@@ -70,12 +70,12 @@ class Card {
     bool pushed_ = false;
   };
 
-  /// Waits for the stream, and then calls `dispose` in the card's context. If the driver has shut
-  /// down or failed, there is nothing left to give back, and it does nothing.
-  template <class Dispose>
-  void when_idle(const Dispose& dispose) const noexcept {
+  /// Waits for the stream, and then calls `action` in the card's context. It does nothing if the
+  /// driver has shut down or failed, so destructors can use it.
+  template <class Action>
+  void when_idle(const Action& action) const noexcept {
     if (driver().cuCtxPushCurrent(context_) != CUDA_SUCCESS) return;
-    if (driver().cuStreamSynchronize(stream_) == CUDA_SUCCESS) dispose();
+    if (driver().cuStreamSynchronize(stream_) == CUDA_SUCCESS) action();
     CUcontext popped = nullptr;
     driver().cuCtxPopCurrent(&popped);
   }

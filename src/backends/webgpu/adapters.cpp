@@ -10,6 +10,8 @@ namespace tercet::webgpu {
 namespace {
 
 constexpr std::uint32_t nvidia = 0x10de;
+constexpr std::uint32_t most_bindings = 64;
+constexpr std::uint64_t largest_buffer = std::uint64_t{1} << 52;
 
 WGPUInstance create_instance() {
   // OpenGL would list each card a second time. Any flag at all turns off the default ones, which
@@ -95,6 +97,10 @@ OpenDevice open_device(const Adapter& adapter) {
   device.has_subgroups = keeps_one_size && take(WGPUNativeFeature_Subgroup);
 
   wgpuAdapterGetLimits(adapter.handle, &device.limits);
+  // A driver that gives all ones for a limit would be asking for the default with it.
+  device.limits.maxBufferSize = std::min(device.limits.maxBufferSize, largest_buffer);
+  device.limits.maxStorageBuffersPerShaderStage =
+      std::min(device.limits.maxStorageBuffersPerShaderStage, most_bindings);
   device.handle =
       request_device(adapter, {.requiredFeatureCount = features.size(),
                                .requiredFeatures = features.data(),

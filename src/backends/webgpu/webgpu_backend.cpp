@@ -18,8 +18,6 @@
 namespace tercet::webgpu {
 namespace {
 
-constexpr std::uint32_t most_bindings = 64;
-
 /// A kernel, and its variants for bindings that take several pages.
 struct PagedKernel final : gpu::Kernel {
   ir::Program program;
@@ -36,8 +34,7 @@ int resident_groups(const Adapter& adapter) {
 
 gpu::Limits limits_of(const Adapter& adapter, const WGPULimits& limits) {
   const auto longest = static_cast<std::int64_t>(limits.maxStorageBufferBindingSize);
-  return {.max_bindings =
-              static_cast<int>(std::min(limits.maxStorageBuffersPerShaderStage, most_bindings)),
+  return {.max_bindings = static_cast<int>(limits.maxStorageBuffersPerShaderStage),
           .max_binding_bytes = longest - (longest % gpu::binding_alignment),
           .shared_bytes = static_cast<int>(limits.maxComputeWorkgroupStorageSize),
           .resident_groups = resident_groups(adapter)};
@@ -58,8 +55,7 @@ class WebGpuBackend final : public gpu::GpuBackend {
                 .page_bytes = limits_.max_binding_bytes},
         queue_(device_.handle.get()),
         binder_(device_.handle.get(), queue_.uniforms(), target_.page_bytes) {
-    capabilities_.max_buffer_bytes =
-        static_cast<std::int64_t>(std::min<std::uint64_t>(device_.limits.maxBufferSize, INT64_MAX));
+    capabilities_.max_buffer_bytes = static_cast<std::int64_t>(device_.limits.maxBufferSize);
     const Findings findings = probe(*this, device_.has_subgroups);
     // A baseline device stands for the weakest GPU, which need not fuse.
     target_.fuses = findings.fuses && !device_.baseline;

@@ -1,0 +1,24 @@
+// A stand-in for NVIDIA's driver, with one card that takes kernels and runs none.
+//
+// A program that is linked to it gets it in place of the real one, so the CUDA backend itself can
+// be tested on any machine. Like the real one, it refuses work outside its context.
+#pragma once
+
+#include <cuda.h>
+
+#include <string>
+#include <vector>
+
+namespace tercet::test {
+
+struct MockDriver {
+  CUresult start = CUDA_SUCCESS;  ///< What `cuInit` gives.
+  int version = CUDA_VERSION;
+  std::vector<std::string> launched = {};  ///< The names of the kernels, in order.
+  bool busy = false;                       ///< Something has been launched since the last wait.
+  int freed_while_busy = 0;
+};
+
+MockDriver& mock_driver();
+
+}  // namespace tercet::test
