@@ -88,7 +88,7 @@ struct Apply {
     else if constexpr (op == Op::trunc)
       return hn::CopySign(hn::Trunc(a), a);
     else if constexpr (op == Op::round)
-      return hn::Round(a);
+      return hn::CopySign(hn::Round(a), a);
     else if constexpr (op == Op::bit_not)
       return hn::Not(a);
     else if constexpr (op == Op::leading_zeros)
