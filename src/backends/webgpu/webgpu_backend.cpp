@@ -2,12 +2,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 
 #include "backends/gpu/gpu_backend.hpp"
 #include "backends/registry.hpp"
 #include "backends/webgpu/adapters.hpp"
+#include "backends/webgpu/exit.hpp"
 #include "backends/webgpu/pipeline.hpp"
 #include "backends/webgpu/probe.hpp"
 #include "backends/webgpu/queue.hpp"
@@ -46,6 +46,7 @@ class WebGpuBackend final : public gpu::GpuBackend {
  public:
   WebGpuBackend(int index, const Adapter& adapter)
       : GpuBackend({DeviceKind::webgpu, index}),
+        software_(adapter.is_software()),
         device_(open_device(adapter)),
         info_{.name = adapter.name, .has_64_bit = device_.has_64_bit},
         limits_(limits_of(adapter, device_.limits)),
@@ -141,12 +142,14 @@ class WebGpuBackend final : public gpu::GpuBackend {
   }
 
   void enqueue(const gpu::Kernel& kernel, const gpu::Dispatch& dispatch) override {
+    if (software_) drain_when_this_thread_ends();
     auto pipeline = variant_for(static_cast<const PagedKernel&>(kernel), dispatch);
     queue_.dispatch(binder_.bind(std::move(pipeline), dispatch.bindings), dispatch.groups,
                     dispatch.arguments);
   }
 
   pid_t process_ = getpid();
+  bool software_;
   OpenDevice device_;
   DeviceInfo info_;
   gpu::Limits limits_;
@@ -160,9 +163,7 @@ int device_count() { return static_cast<int>(adapters().size()); }
 
 Backend* open(int index) {
   auto* backend = new WebGpuBackend(index, adapters()[index]);
-  // Handlers run latest first, so this one runs while the driver is still whole.
-  on_exit([](int /*status*/, void* opened) { static_cast<WebGpuBackend*>(opened)->drain(); },
-          backend);
+  drain_at_exit([backend] { backend->drain(); });
   return backend;
 }
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "support/gpus.hpp"
-#include "tercet/errors.hpp"
+#include "tercet/tercet.hpp"
 
 namespace tercet::test {
 namespace {
@@ -220,12 +220,18 @@ TEST(GpuRuntime, ServesManyThreads) {
   });
 }
 
+/// Starts a long formula that no cache has seen, so that the driver has to compile it.
+void start_new_formula(Device device) {
+  std::random_device coin;
+  Tensor x = asarray({1.0F, 2.0F}, {.device = device});
+  for (int turn = 0; turn < 14; ++turn) x = coin() % 2 == 0 ? sin(x) : exp(x);
+  eval(x);
+}
+
 [[noreturn]] void exit_with_work_in_flight(GpuBackend& backend) {
-  const BufferPtr buffer = zeroed_buffer<std::uint32_t>(backend, 1 << 20);
-  for (std::uint32_t turn = 0; turn < 20; ++turn) {
-    step(backend, *buffer, turn);
-    backend.flush();
-  }
+  start_new_formula(backend.device());
+  backend.synchronize();
+  start_new_formula(backend.device());
   std::exit(0);
 }
 
