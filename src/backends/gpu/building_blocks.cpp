@@ -109,14 +109,12 @@ Value value_if(Value condition, Value otherwise, const std::function<Value()>& c
 }
 
 Value partition_point(Value low, Value high, const std::function<Value(Value)>& is_before) {
+  // Each turn settles one bit of the distance from `low`, the highest first.
   const Variable first(low);
-  const Variable last(high);
-  const auto undecided = [&] { return first.get() < last.get(); };
-  low.builder().repeat(32, undecided, [&] {
-    const Value middle = (first.get() + last.get()) >> 1;
-    const Value before = is_before(middle);
-    first.set(select(before, middle + 1, first.get()));
-    last.set(select(before, last.get(), middle));
+  const Value one = low.constant(1);
+  low.builder().for_range(leading_zeros(high - low), low.constant(32), one, [&](Value turn) {
+    const Value next = minimum(first.get() + (one << (31 - turn)), high);
+    first.set(select(is_before(next - 1), next, first.get()));
   });
   return first.get();
 }

@@ -1,5 +1,5 @@
 // Scattering many values into few bins. Every thread has its own copy of the bins in shared memory,
-// all in one bank, so it needs no atomic and no barrier, and the indices do not affect its speed.
+// all in one bank, so it needs no atomic and waits for no other, whatever the indices are.
 // Bins that do not fit are cut into windows, each of which takes its own pass over the values.
 #include <algorithm>
 
@@ -21,7 +21,7 @@ constexpr int small_window = 64;
 constexpr std::int64_t most_windows = 8;
 
 /// So few threads run at once that each needs many loads in flight.
-constexpr int batch_size(DType dtype) { return 128 / std::max(itemsize(dtype), 4); }
+constexpr int batch_size(DType dtype) { return 128 / itemsize(dtype); }
 /// It bounds the error of a sum.
 constexpr std::int64_t most_values_per_thread = 512;
 
@@ -80,6 +80,29 @@ class PrivateBins {
   Memory memory_;
 };
 
+struct Batch {
+  std::vector<NumberVariable> indices;
+  std::vector<NumberVariable> values;
+};
+
+/// A thread's next indices and values, from `j` on. Those from `end` on are repeats, or zeros.
+Batch load_batch(KernelBuilder& kernel, const ScatterIndices& indices, const StridedInput& source,
+                 Value line, Value j, Value end) {
+  const int count = batch_size(source.dtype());
+  Batch batch{.indices = zero_variables(kernel, indices.dtype(), count),
+              .values = zero_variables(kernel, source.dtype(), count)};
+  // The branch also keeps a compiler from moving each load down to its use, which would leave few
+  // in flight at once.
+  kernel.when(j < end, [&] {
+    for (int i = 0; i < count; ++i) {
+      const Point point = {line, minimum(j + (i * threads), end - 1), kernel.u32(0)};
+      batch.indices[i].set({indices.dtype(), indices.load(point)});
+      batch.values[i].set(source.read(point));
+    }
+  });
+  return batch;
+}
+
 /// The totals of each piece of each line: `[outer, pieces, bins]`.
 Array total_pieces(GpuBackend& backend, const Scatter& request) {
   const DType dtype = request.target.dtype;
@@ -113,19 +136,16 @@ Array total_pieces(GpuBackend& backend, const Scatter& request) {
                           minimum(indices.bins() - first_bin, capacity));
     const Value start = piece_number * piece_length;
     const Value end = minimum(start + piece_length, n);
-    const Variable suspect(kernel.constant(indices.type(), 0));
+    const Variable suspect(zero(kernel, indices.dtype()).real);
 
-    kernel.for_range(start + kernel.thread_index(), end, kernel.u32(batch * threads), [&](Value j) {
-      std::vector<std::pair<Value, Number>> loaded;
+    kernel.for_range(start, end, kernel.u32(batch * threads), [&](Value first) {
+      const Value j = first + kernel.thread_index();
+      const Batch loaded = load_batch(kernel, indices, source, line, j, end);
       for (int i = 0; i < batch; ++i) {
-        const Point point = {line, minimum(j + (i * threads), end - 1), kernel.u32(0)};
-        loaded.emplace_back(indices.load(point), source.read(point));
-      }
-      for (int i = 0; i < batch; ++i) {
-        const auto& [index, value] = loaded[i];
+        const Value index = loaded.indices[i].get().real;
         const Value bin = indices.bin_of(index);
         suspect.set(select(bin == indices.bins(), index, suspect.get()));
-        own.add(j + (i * threads) < end, bin - first_bin, value);
+        own.add(j + (i * threads) < end, bin - first_bin, loaded.values[i].get());
       }
     });
     indices.check(kernel, suspect.get());

@@ -34,7 +34,7 @@ class ScatterIndices {
   ScatterIndices(KernelCall& call, const Scatter& request);
 
   [[nodiscard]] Value bins() const { return bins_; }
-  [[nodiscard]] Type type() const { return ir::stored_type(indices_.dtype()); }
+  [[nodiscard]] DType dtype() const { return indices_.dtype(); }
   [[nodiscard]] Value load(const Point& point) const { return indices_.read(point).real; }
 
   /// The u32 bin that `index` names, or `bins()` if it is out of range.

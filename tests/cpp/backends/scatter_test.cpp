@@ -220,6 +220,17 @@ TEST(Scatter, SumsIntoOneBinAreAccurateAndRepeatable) {
   }
 }
 
+TEST(Scatter, MoreValuesThanOneBindingHolds) {
+  // Overlapping windows of short vectors stand for long operands.
+  Problem<std::int32_t> problem({.outer = 3, .n = 1 << 16, .bins = 50}, Combine::sum);
+  problem.extents.outer = (past_128_mib >> 16) + 1;
+  problem.target.resize(problem.extents.outer * problem.extents.bins);
+  problem.source_layout.shape[0] = problem.extents.outer;
+  problem.source_layout.strides[0] = 7;
+  problem.index_layout = problem.source_layout;
+  problem.check();
+}
+
 TEST(Scatter, TargetPast128MiB) {
   Problem<float> problem({.n = 6000, .bins = past_128_mib}, Combine::sum);
   problem.indices.back() = -1;
