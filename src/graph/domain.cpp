@@ -43,6 +43,10 @@ bool Domain::visits_once(const IndexMap& map, std::int64_t size) const {
   return layout.size() == size && !layout.may_overlap();
 }
 
+bool Domain::visits_little(const IndexMap& map, std::int64_t size) const {
+  return visited(*this, map).size() <= size / 4;
+}
+
 void Domain::split_into_rows(const IndexMap& map, const Node& reduction,
                              const Capabilities& limits) {
   if (extents.slice(map.rank(), extents.size()) != reduced_extents(reduction)) return;

@@ -28,6 +28,9 @@ struct Domain {
   /// Whether each of its elements would be computed exactly once.
   [[nodiscard]] bool visits_once(const IndexMap& map, std::int64_t size) const;
 
+  /// Whether so few of its elements would be computed that it does not count as computing it.
+  [[nodiscard]] bool visits_little(const IndexMap& map, std::int64_t size) const;
+
   /// Makes rows of the last axes, if `map` repeats `reduction` along exactly its own.
   void split_into_rows(const IndexMap& map, const Node& reduction, const Capabilities& limits);
 

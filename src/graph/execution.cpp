@@ -163,7 +163,7 @@ void Execution::store_results() {
   // The trace still holds every input, so none is freed under the lock.
   const std::scoped_lock lock(graph.mutex);
   for (const Step& step : plan_->steps) {
-    for (const int entry : step.computed) ++trace_.entries[entry].node->times_computed;
+    for (const int entry : step.counted) ++trace_.entries[entry].node->times_computed;
   }
   for (const int entry : plan_->kept) {
     const Value& node = trace_.entries[entry].node;

@@ -44,6 +44,9 @@ class GroupLowering final : Lowering {
       const Use& use = parts.uses[id];
       if (use.pinned) continue;
       numbers_[id] = use.computed ? compute(use) : read(use, id == donor);
+      if (use.computed && !domain.visits_little(use.map, trace.node(use.entry).size())) {
+        step_.counted.push_back(use.entry);
+      }
       if (use.written) write(use, numbers_[id]);
     }
   }

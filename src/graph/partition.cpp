@@ -91,9 +91,13 @@ class Partitioner {
 
   /// A node that outlives this trace unstored may be computed once more, later.
   [[nodiscard]] bool may_repeat(int entry, bool survives) const {
-    const int count = trace_.entries[entry].times_computed +
-                      static_cast<int>(uses_of_[entry].size()) + (survives ? 1 : 0);
-    return count <= (kind(entry) == Kind::reduction ? 1 : max_computations);
+    if (std::ssize(uses_of_[entry]) > max_computations) return false;
+    const auto computations = std::ranges::count_if(uses_of_[entry], [&](int id) {
+      const Use& use = result_.uses[id];
+      return !result_.groups[use.group].domain.visits_little(use.map, trace_.node(entry).size());
+    });
+    const auto count = trace_.entries[entry].times_computed + computations + (survives ? 1 : 0);
+    return computations == 0 || count <= (kind(entry) == Kind::reduction ? 1 : max_computations);
   }
 
   bool compute_in_users(int entry) {

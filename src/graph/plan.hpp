@@ -39,6 +39,7 @@ struct Step {
   std::vector<Argument> arguments = {};
   std::vector<int> checks = {};    ///< The entry behind each check.
   std::vector<int> computed = {};  ///< The entries that it computes, stored or not.
+  std::vector<int> counted = {};   ///< Those of which it computes more than a little.
   int donor = -1;                  ///< The entry whose buffer its output takes over, if any.
   std::vector<int> released = {};  ///< Entries whose buffers are not needed after it.
   std::int64_t bytes_moved = 0;
