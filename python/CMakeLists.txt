@@ -1,7 +1,9 @@
 # The compiled module is the package's __init__, so there is no Python layer to go through.
 
 find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module Development.SABIModule)
-find_package(nanobind 2.4 CONFIG REQUIRED HINTS ${Python_SITELIB}/nanobind/cmake)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind 2.4 CONFIG REQUIRED)
 find_package(dlpack CONFIG REQUIRED)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tercet)
