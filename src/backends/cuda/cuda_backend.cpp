@@ -83,8 +83,7 @@ class CudaBackend final : public gpu::GpuBackend {
   [[nodiscard]] const Capabilities& capabilities() const override { return capabilities_; }
   [[nodiscard]] const gpu::Limits& limits() const override { return limits_; }
 
-  // These two copies run on the legacy default stream, and so in order with the card's own. Unlike
-  // the asynchronous ones, they are done with the host's memory on return, pinned or not.
+  // Unlike the asynchronous copies, these are done with the host's memory on return, pinned or not.
 
   void upload(Buffer& buffer, std::span<const std::byte> bytes) override {
     if (bytes.empty()) return;

@@ -34,8 +34,6 @@ int count_cards() {
 Card::Card(int index) {
   check(driver().cuDeviceGet(&device_, index), "find the card");
   check(driver().cuDevicePrimaryCtxRetain(&context_, device_), "open the card");
-  const Scope scope(*this);
-  check(driver().cuStreamCreate(&stream_, CU_STREAM_DEFAULT), "create a stream");
 }
 
 int Card::attribute(CUdevice_attribute which) const {

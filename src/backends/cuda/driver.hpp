@@ -33,7 +33,6 @@ struct Driver {
   TERCET_CUDA_IMPORT(cuModuleGetFunction);
   TERCET_CUDA_IMPORT(cuModuleLoadData);
   TERCET_CUDA_IMPORT(cuModuleUnload);
-  TERCET_CUDA_IMPORT(cuStreamCreate);
   TERCET_CUDA_IMPORT(cuStreamSynchronize);
 };
 
@@ -55,8 +54,8 @@ class Card {
   [[nodiscard]] CUdevice device() const { return device_; }
   [[nodiscard]] int attribute(CUdevice_attribute which) const;
 
-  /// It runs in order with the legacy default stream.
-  [[nodiscard]] CUstream stream() const { return stream_; }
+  /// The legacy default stream, which PyTorch and CuPy use too. The synchronous copies run on it.
+  [[nodiscard]] CUstream stream() const { return nullptr; }
 
   /// Makes the card's context the thread's current one while it lives.
   class Scope {
@@ -75,7 +74,7 @@ class Card {
   template <class Action>
   void when_idle(const Action& action) const noexcept {
     if (driver().cuCtxPushCurrent(context_) != CUDA_SUCCESS) return;
-    if (driver().cuStreamSynchronize(stream_) == CUDA_SUCCESS) action();
+    if (driver().cuStreamSynchronize(stream()) == CUDA_SUCCESS) action();
     CUcontext popped = nullptr;
     driver().cuCtxPopCurrent(&popped);
   }
@@ -83,7 +82,6 @@ class Card {
  private:
   CUdevice device_ = 0;
   CUcontext context_ = nullptr;
-  CUstream stream_ = nullptr;
 };
 
 }  // namespace tercet::cuda

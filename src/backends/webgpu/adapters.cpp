@@ -25,7 +25,7 @@ WGPUInstance create_instance() {
 }
 
 Adapter describe(WGPUAdapter handle) {
-  WGPUAdapterInfo info{};
+  WGPUAdapterInfo info{.adapterType = WGPUAdapterType_Unknown};
   wgpuAdapterGetInfo(handle, &info);
   Adapter adapter{.handle = handle,
                   .name = std::string(from_view(info.device)),
@@ -105,6 +105,7 @@ OpenDevice open_device(const Adapter& adapter) {
       request_device(adapter, {.requiredFeatureCount = features.size(),
                                .requiredFeatures = features.data(),
                                .requiredLimits = device.baseline ? nullptr : &device.limits,
+                               .deviceLostCallbackInfo = loss_keeper(),
                                .uncapturedErrorCallbackInfo = error_keeper()});
   wgpuDeviceGetLimits(device.handle.get(), &device.limits);
   return device;

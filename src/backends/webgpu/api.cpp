@@ -12,7 +12,8 @@ namespace {
 /// plain pointer so that it still works in the destructors that run at exit.
 thread_local std::string* first_error = nullptr;
 
-void keep_error(const WGPUDevice* /*device*/, WGPUErrorType /*type*/, WGPUStringView message,
+template <class Kind>
+void keep_error(const WGPUDevice* /*device*/, Kind /*kind*/, WGPUStringView message,
                 void* /*unused*/, void* /*unused*/) {
   if (first_error == nullptr) first_error = new std::string(from_view(message));
 }
@@ -26,6 +27,10 @@ std::string_view from_view(WGPUStringView view) {
 }
 
 WGPUUncapturedErrorCallbackInfo error_keeper() { return {.callback = keep_error}; }
+
+WGPUDeviceLostCallbackInfo loss_keeper() {
+  return {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = keep_error};
+}
 
 std::optional<std::string> take_error() {
   const std::unique_ptr<std::string> error(std::exchange(first_error, nullptr));

@@ -37,6 +37,9 @@ inline WGPUStringView to_view(std::string_view text) { return {text.data(), text
 /// for WebGPU's error scopes, whose one stack all threads would have to share.
 [[nodiscard]] WGPUUncapturedErrorCallbackInfo error_keeper();
 
+/// The same for the loss of a device, on which wgpu-native would otherwise abort.
+[[nodiscard]] WGPUDeviceLostCallbackInfo loss_keeper();
+
 /// The first error that this thread's calls have met since it last asked.
 [[nodiscard]] std::optional<std::string> take_error();
 

@@ -164,7 +164,7 @@ TEST(GpuArithmetic, NothingIsFoldedOrRearranged) {
 template <class T>
 void check_division(GpuBackend& backend) {
   using Limits = std::numeric_limits<T>;
-  std::mt19937_64 engine(1);
+  std::mt19937_64 engine(1);  // NOLINT(bugprone-random-generator-seed): the same every run.
   std::uniform_real_distribution<double> significand(1, 1.999'999);
   std::uniform_int_distribution exponent(Limits::min_exponent - 1, Limits::max_exponent - 1);
   const auto draw = [&](int narrowing) {

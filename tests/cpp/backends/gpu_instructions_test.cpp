@@ -40,7 +40,7 @@ void check_reversals(GpuBackend& backend) {
   SCOPED_TRACE(to_string(dtype_of<T>));
   constexpr int count = 4 * group;
   std::vector<T> values(count);
-  for (int i = 0; i < count; ++i) values[i] = static_cast<T>((i - 500) * 12'347);
+  for (int i = 0; i < count; ++i) values[i] = static_cast<T>((i - 500) * std::int64_t{12'347});
   const BufferPtr input = buffer_of(backend, values);
   const BufferPtr singly = buffer_of(backend, values);
   const BufferPtr by_quads = buffer_of(backend, values);

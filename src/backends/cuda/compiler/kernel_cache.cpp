@@ -86,7 +86,8 @@ void KernelCache::store(std::string_view key, std::string_view value) {
     unlink(draft.c_str());
   }
   // Listing the folder takes a while, so a process does it on its first store and rarely after.
-  if ((stored_since_pruning_ += entry.size()) > most_bytes_ / 16) {
+  stored_since_pruning_ += entry.size();
+  if (stored_since_pruning_ > most_bytes_ / 16) {
     stored_since_pruning_ = 0;
     prune();
   }

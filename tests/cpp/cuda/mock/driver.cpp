@@ -102,10 +102,6 @@ CUresult cuCtxSynchronize() {
 
 CUresult cuStreamSynchronize(CUstream) { return cuCtxSynchronize(); }
 
-CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
-  return in_context([&] { *stream = nullptr; });
-}
-
 CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
   if (bytes > memory_bytes / 2) return CUDA_ERROR_OUT_OF_MEMORY;
   return in_context([&] {
