@@ -21,7 +21,7 @@ constexpr std::int64_t coalescing_threads = 32;
 constexpr std::int64_t staged_turns = 4;
 constexpr std::int64_t looped_turns = 8;
 /// The longest sum of one thread. A program with loops of its own stays under the drivers' cap.
-constexpr std::int64_t most_turns = 512;
+constexpr std::int64_t most_turns = 128;
 constexpr std::int64_t most_turns_around_loops = 16;
 
 std::int64_t power_above(std::int64_t count) {
