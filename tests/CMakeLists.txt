@@ -1,15 +1,28 @@
 find_package(GTest REQUIRED)
 
-# One program for each folder of cpp/, and one for the tests of the public API at its top.
-function(tercet_add_test_program name folder)
-  add_executable(${name} cpp/support/main.cpp)
-  tercet_add_sources(${name} ${folder})
-  target_include_directories(${name} PRIVATE cpp ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(${name} PRIVATE tercet tercet_settings GTest::gtest ${ARGN})
-  target_compile_options(${name} PRIVATE -O1)
-endfunction()
+add_library(test_main OBJECT cpp/support/main.cpp)
+target_include_directories(test_main PUBLIC cpp ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_main PUBLIC tercet tercet_settings GTest::gtest)
+target_compile_options(test_main PUBLIC -O1)
 
-tercet_add_test_program(api_tests cpp)
-tercet_add_test_program(kernel_tests cpp/kernel)
-tercet_add_test_program(backend_tests cpp/backends)
+add_executable(api_tests)
+tercet_add_sources(api_tests cpp)
+target_link_libraries(api_tests PRIVATE test_main)
+
+add_executable(backend_tests)
+tercet_add_sources(backend_tests cpp/backends)
+target_link_libraries(backend_tests PRIVATE test_main)
+
 add_subdirectory(cpp/cuda)
+if(TARGET cuda_compile_tests)
+  add_test(NAME cuda/compile COMMAND cuda_compile_tests --gtest_brief=1)
+endif()
+
+# Which devices and instruction sets there are is found out when the tests run.
+add_executable(cpu_targets cpp/support/cpu_targets.cpp)
+target_include_directories(cpu_targets PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(cpu_targets PRIVATE tercet tercet_settings)
+
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter)
+configure_file(matrix.cmake.in matrix.cmake @ONLY)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/matrix.cmake)

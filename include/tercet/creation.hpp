@@ -46,7 +46,7 @@ template <Element T>
 [[nodiscard]] Tensor asarray(const Tensor& x, const CreateOptions& options = {});
 
 /// `x` with its elements cast to `dtype`. Floats round to the nearest; toward zero if they become
-/// integers, where NaN gives 0 and a value out of range is unspecified. Integers wrap.
+/// integers, where NaN gives 0 and a value out of range saturates at 32 or 64 bits. Integers wrap.
 /// @throws TypeError for complex to real, which would drop a part.
 [[nodiscard]] Tensor astype(const Tensor& x, DType dtype);
 

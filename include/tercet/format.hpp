@@ -22,6 +22,7 @@ concept Formatted = std::same_as<T, DType> || std::same_as<T, Device> || std::sa
 }  // namespace tercet
 
 template <tercet::Formatted T>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): each such T is a type of ours.
 struct std::formatter<T> : std::formatter<std::string_view> {
   template <class Context>
   auto format(const T& value, Context& context) const {

@@ -50,6 +50,13 @@ DType widened(DType dtype, int size) {
 Tensor record_comparison(const Elementwise& function, const Operand& x1, const Operand& x2) {
   const graph::Primitive& primitive = function.primitive();
   std::array operands = {x1, x2};
+  const Tensor* a = x1.tensor();
+  const Tensor* b = x2.tensor();
+  if (a != nullptr && b != nullptr && are_mixed_integers(a->dtype(), b->dtype())) {
+    const int size = std::max(itemsize(a->dtype()), itemsize(b->dtype()));
+    const std::array dtypes = {widened(a->dtype(), size), widened(b->dtype(), size)};
+    return ops::pointwise(primitive, operands, dtypes, bool_);
+  }
   const DType promoted = ops::result_type(primitive.name, operands);
   for (Operand& operand : operands) {
     // An integer that is out of range compares with every element as an infinity does.
@@ -57,13 +64,6 @@ Tensor record_comparison(const Elementwise& function, const Operand& x1, const O
       operand = side * ir::infinity;
       return ops::pointwise(primitive, operands, std::array{float32, float32}, bool_);
     }
-  }
-  const Tensor* a = x1.tensor();
-  const Tensor* b = x2.tensor();
-  if (a != nullptr && b != nullptr && are_mixed_integers(a->dtype(), b->dtype())) {
-    const int size = std::max(itemsize(a->dtype()), itemsize(b->dtype()));
-    const std::array dtypes = {widened(a->dtype(), size), widened(b->dtype(), size)};
-    return ops::pointwise(primitive, operands, dtypes, bool_);
   }
   return function(x1, x2);
 }

@@ -30,7 +30,11 @@ DType result_type(const char* function, std::span<const Operand> operands) {
       numbers = std::max(numbers, operand.scalar()->dtype());
     }
   }
-  if (kind_rank(numbers) <= kind_rank(tensors)) return available_dtype(tensors, device);
+  if (kind_rank(numbers) <= kind_rank(tensors)) {
+    // No 32-bit dtype can stand in for what a signed integer and uint32 need together.
+    if (tensors == int64) graph::require_dtype(function, backend_of(device), tensors);
+    return available_dtype(tensors, device);
+  }
   if (is_real_floating(tensors)) return promote_types(tensors, complex64);
   return available_dtype(is_integer(numbers) ? int64 : numbers, device);
 }

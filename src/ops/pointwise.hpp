@@ -14,6 +14,7 @@ namespace tercet::ops {
 
 /// Their promoted dtype, by NumPy 2's rules: a plain number matters only if it is of a higher kind
 /// than every tensor. A device without 64-bit types gets the 32-bit dtype of the same kind.
+/// @throws TypeError if integers there need 64 bits.
 [[nodiscard]] DType result_type(const char* function, std::span<const Operand> operands);
 
 /// `dtype`, or its 32-bit kin if `device` has no 64-bit types.

@@ -1,0 +1,55 @@
+# A thin front to CMakePresets.json. Every tool comes from the environment in .conda/.
+
+CONDA := $(CURDIR)/.conda
+PEERS := $(CURDIR)/.peers
+BUILD := $(CURDIR)/build/default
+JOBS ?= $(shell nproc)
+MICROMAMBA := $(or $(shell command -v micromamba),$(CURDIR)/build/micromamba/micromamba)
+export PATH := $(CONDA)/bin:$(PATH)
+
+# What `make bench` times, and further options for bench/run.py.
+DEVICE ?= cpu
+OPTIONS ?=
+
+.PHONY: demo test build configure lint format wheel bench clean
+
+demo: configure
+	cmake --build --preset default --parallel $(JOBS) --target demo
+
+test: build
+	ctest --preset default --parallel $(JOBS)
+
+build: configure
+	cmake --build --preset default --parallel $(JOBS)
+	echo $(BUILD)/python > "$$(python -c 'import site; print(site.getsitepackages()[0])')/tercet.pth"
+
+configure: $(CONDA)/.ready
+	cmake --preset default --log-level=NOTICE
+
+lint: build
+	tools/lint.sh $(BUILD) $(JOBS)
+
+format: $(CONDA)/.ready
+	git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.cu' | xargs clang-format -i
+	ruff check --fix-only --quiet
+	ruff format --quiet
+
+wheel: $(CONDA)/.ready
+	python/build_wheel.sh
+
+bench: build $(PEERS)/.ready
+	PATH="$(PEERS)/bin:$$PATH" PYTHONPATH=$(BUILD)/python python bench/run.py $(DEVICE) $(OPTIONS)
+
+clean:
+	rm -rf build dist
+
+$(CONDA)/.ready: environment.yml
+$(PEERS)/.ready: bench/environment.yml
+$(CONDA)/.ready $(PEERS)/.ready: | $(MICROMAMBA)
+	$(MICROMAMBA) $(if $(wildcard $(@D)/conda-meta),install,create) --yes --quiet --prefix $(@D) --file $^
+	touch $@
+
+$(CURDIR)/build/micromamba/micromamba:
+	mkdir -p $(@D)
+	curl -fsSL https://micro.mamba.pm/install.sh -o $(@D)/install.sh
+	BIN_FOLDER=$(@D) INIT_YES=no CONDA_FORGE_YES=no bash $(@D)/install.sh </dev/null
