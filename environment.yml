@@ -21,6 +21,8 @@ dependencies:
   # Files
   - fast_float
   - zlib
+  - libzip
+  - nlohmann_json
   # Python module and wheel
   - python=3.12
   - nanobind>=2.4
@@ -37,6 +39,8 @@ dependencies:
   - numpy>=2.1
   - scipy
   - ml_dtypes
+  - safetensors
+  - array-api-strict
   - mpmath
   - scikit-learn
   # Checks
