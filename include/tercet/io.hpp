@@ -37,8 +37,10 @@ struct LoadtxtOptions {
   std::optional<std::vector<std::int64_t>> usecols = {};  ///< Unset: all. -1 is the last.
   std::optional<DType> dtype = {};                        ///< Unset: the default real dtype.
   std::optional<Device> device = {};
-  char decimal = '.';  ///< The decimal mark: '.' or ','.
-  int ndmin = 0;       ///< Axes of length 1 are dropped until this many are left: 0, 1 or 2.
+  /// The decimal mark, '.' or ','. Unset: a point, but a table with semicolons in which every
+  /// point could be grouping thousands, as in "1.000", is an error.
+  std::optional<char> decimal = {};
+  int ndmin = 0;  ///< Axes of length 1 are dropped until this many are left: 0, 1 or 2.
 };
 
 /// Reads a table of numbers from UTF-8 text, which may be gzipped.

@@ -18,11 +18,11 @@ void bind_devices(nb::module_& module);
 
 // These add functions to the module and the matching members to the class.
 void bind_creation(nb::module_& module, TensorClass& tensor);
-void bind_elementwise(nb::module_& module, TensorClass& tensor);
 void bind_manipulation(nb::module_& module, TensorClass& tensor);
 void bind_reductions(nb::module_& module, TensorClass& tensor);
 void bind_dlpack(nb::module_& module, TensorClass& tensor);
 
+void bind_elementwise(nb::module_& module);
 void bind_indexing(nb::module_& module);
 void bind_sparse(nb::module_& module);
 void bind_io(nb::module_& module);

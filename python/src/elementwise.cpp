@@ -100,7 +100,7 @@ Tensor clip_between(const Tensor& x, const std::optional<Operand>& min,
 
 }  // namespace
 
-void bind_elementwise(nb::module_& module, TensorClass& tensor) {
+void bind_elementwise(nb::module_& module) {
   for (const auto& row : unary_functions) define_unary(module, row);
   for (const auto& row : binary_functions) {
     define<Gil::keep_if_small>(module, row.name, row.function, "x1"_a, "x2"_a, row.doc);
@@ -112,9 +112,6 @@ void bind_elementwise(nb::module_& module, TensorClass& tensor) {
 
   nb::module_ special = module.def_submodule("special", "Special functions, under SciPy's names.");
   for (const auto& row : special_functions) define_unary(special, row);
-
-  tensor.def_prop_ro("real", real, "A copy of the real part.")
-      .def_prop_ro("imag", imag, "A copy of the imaginary part.");
 }
 
 }  // namespace tercet::python

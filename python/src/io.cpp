@@ -31,7 +31,7 @@ namespace {
 
 Tensor load_text(const path& file, std::optional<DType> dtype, std::optional<char> delimiter,
                  std::int64_t skiprows, const std::optional<Shape>& usecols, int ndmin,
-                 char decimal, std::optional<Device> device) {
+                 std::optional<char> decimal, std::optional<Device> device) {
   io::LoadtxtOptions options = {.delimiter = delimiter,
                                 .skiprows = skiprows,
                                 .dtype = dtype,
@@ -56,7 +56,7 @@ void bind_io(nb::module_& module) {
          "Writes a .npy file at exactly this path. A failure leaves an older file whole.");
   define(io, "loadtxt", load_text, "fname"_a, optional("dtype"), nb::kw_only(),
          optional("delimiter"), "skiprows"_a = 0, optional("usecols"), "ndmin"_a = 0,
-         "decimal"_a = ".", optional("device"),
+         optional("decimal"), optional("device"),
          "Reads a table of numbers from UTF-8 text, which may be gzipped.\n\n"
          "Without a `delimiter`, the first row decides: semicolons, commas that cannot be part\n"
          "of a number, tabs, or else any run of blanks (' '). Empty rows, comments from '#'\n"

@@ -31,10 +31,10 @@ void bind_all(nb::module_& module) {
   bind_devices(module);
   TensorClass tensor = bind_tensor(module);
   bind_creation(module, tensor);
-  bind_elementwise(module, tensor);
   bind_manipulation(module, tensor);
   bind_reductions(module, tensor);
   bind_dlpack(module, tensor);
+  bind_elementwise(module);
   bind_indexing(module);
   bind_sparse(module);
   bind_io(module);

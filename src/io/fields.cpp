@@ -80,7 +80,7 @@ std::string ungrouped(std::string_view word, char mark) {
   };
   std::size_t at = word.find_first_of("+-") == 0 ? 1 : 0;
   const auto leading = digits_from(at);
-  if (leading == 0 || leading > 3) return plain;
+  if (leading == 0 || leading > 3 || plain[at] == '0') return plain;
   for (at += leading; at < plain.size() && plain[at] == mark && digits_from(at + 1) == 3; at += 3) {
     plain.erase(at, 1);
   }
@@ -134,6 +134,10 @@ bool has_number_comma(std::string_view word) {
   return parse_real(ungrouped(word, '.'), ',') || parse_real(ungrouped(word, ','), '.');
 }
 
+bool is_grouped_integer(std::string_view word, char mark) {
+  return parse_integer(ungrouped(word, mark)).has_value();
+}
+
 std::optional<Scalar> parse_integer(std::string_view field) {
   return field.starts_with('-') ? parse_as<std::int64_t>(field)
                                 : parse_as<std::uint64_t>(without_plus(field));
@@ -146,7 +150,8 @@ std::optional<Scalar> parse_real(std::string_view field, char decimal) {
 }
 
 std::optional<Scalar> parse_complex(std::string_view field, char decimal) {
-  std::string_view rest = unwrapped(field, '(', ')');
+  // Accountants write a negative number in brackets, so a real one must not have any.
+  std::string_view rest = field.ends_with("j)") ? unwrapped(field, '(', ')') : field;
   const auto first = take_real(rest, decimal);
   if (!first) return {};
   if (rest.empty()) return *first;

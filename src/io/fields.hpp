@@ -23,6 +23,9 @@ inline constexpr char blanks = ' ';
 /// Whether `word` is one number with a decimal comma or with grouped digits: "1,5" or "1,234.5".
 [[nodiscard]] bool has_number_comma(std::string_view word);
 
+/// Whether `word` could be an integer whose digits `mark` groups in threes.
+[[nodiscard]] bool is_grouped_integer(std::string_view word, char mark);
+
 /// Each is unset unless all of `field` is such a number.
 [[nodiscard]] std::optional<Scalar> parse_integer(std::string_view field);
 [[nodiscard]] std::optional<Scalar> parse_real(std::string_view field, char decimal);

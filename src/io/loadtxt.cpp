@@ -20,8 +20,8 @@ void check_options(const LoadtxtOptions& options) {
   if (options.ndmin < 0 || options.ndmin > 2) {
     throw ValueError(text("loadtxt: ndmin must be 0, 1 or 2, not {}", options.ndmin));
   }
-  if (options.decimal != '.' && options.decimal != ',') {
-    throw ValueError(text("loadtxt: decimal must be '.' or ',', not '{}'", options.decimal));
+  if (options.decimal && options.decimal != '.' && options.decimal != ',') {
+    throw ValueError(text("loadtxt: decimal must be '.' or ',', not '{}'", *options.decimal));
   }
   constexpr std::string_view taken = "#\"\r\n.+-0123456789";
   if (options.delimiter && taken.find(*options.delimiter) != std::string_view::npos) {
@@ -33,20 +33,24 @@ void check_options(const LoadtxtOptions& options) {
 class TableReader {
  public:
   TableReader(const std::filesystem::path& path, const LoadtxtOptions& options, DType dtype)
-      : name_{"loadtxt", path}, options_(options), dtype_(dtype), lines_(name_) {}
+      : name_{"loadtxt", path},
+        options_(options),
+        decimal_(options.decimal.value_or('.')),
+        dtype_(dtype),
+        lines_(name_) {}
 
   Tensor read(Device device) {
     while (const auto line = lines_.next()) {
       if (lines_.number() > options_.skiprows) read_line(*line);
     }
+    if (!point_is_decimal_ && !doubt_.empty()) name_.reject(doubt_);
     return from_bytes(bytes_, dtype_, shape(), {.device = device});
   }
 
  private:
   void read_line(std::string_view line) {
     if (rows_ == 0) {
-      delimiter_ =
-          options_.delimiter ? *options_.delimiter : find_delimiter(line, options_.decimal);
+      delimiter_ = options_.delimiter ? *options_.delimiter : find_delimiter(line, decimal_);
     }
     if (!split_fields(line, delimiter_, fields_)) reject_line("a quote is not closed");
     if (fields_.empty()) return;
@@ -82,6 +86,7 @@ class TableReader {
     const std::size_t end = bytes_.size();
     bytes_.resize(end + itemsize(dtype_));
     write_element(to_element(name_.function, *value, dtype_), dtype_, &bytes_[end]);
+    if (!options_.decimal && delimiter_ == ';') weigh_point(column);
     if (!options_.dtype) check_exact(column, read_element(&bytes_[end], dtype_).as<double>());
   }
 
@@ -89,8 +94,8 @@ class TableReader {
     if (constexpr std::string_view minus = "\u2212"; field.starts_with(minus)) {
       return parse("-" + std::string(field.substr(minus.size())));
     }
-    if (is_complex(dtype_)) return parse_complex(field, options_.decimal);
-    return is_inexact(dtype_) ? parse_real(field, options_.decimal) : parse_integer(field);
+    if (is_complex(dtype_)) return parse_complex(field, decimal_);
+    return is_inexact(dtype_) ? parse_real(field, decimal_) : parse_integer(field);
   }
 
   /// A dtype that the caller did not choose must not change a count or an identifier.
@@ -102,14 +107,25 @@ class TableReader {
                               dtype_));
   }
 
+  /// Semicolons come from places where a point groups thousands.
+  void weigh_point(std::int64_t column) {
+    const std::string_view field = fields_[column];
+    if (point_is_decimal_ || field.find('.') == std::string_view::npos) return;
+    point_is_decimal_ = !is_grouped_integer(field, '.');
+    if (!doubt_.empty()) return;
+    doubt_ = about_field(column,
+                         "may have a point that groups digits; if so remove it, and if "
+                         "not pass decimal='.'");
+  }
+
   /// Why `field` is not a number, and what to do about it.
   [[nodiscard]] std::string diagnose(std::string_view field) const {
     if (field.empty()) return "is empty; write nan there, or leave the column out with usecols";
-    if (parse_real(field, options_.decimal)) {
+    if (parse_real(field, decimal_)) {
       return text("is not an integer of up to 64 bits, as {} needs; pass a floating dtype", dtype_);
     }
-    if (parse_complex(field, options_.decimal)) return "is complex; pass a complex dtype";
-    if (options_.decimal == ',' && parse_real(field, '.')) {
+    if (parse_complex(field, decimal_)) return "is complex; pass a complex dtype";
+    if (decimal_ == ',' && parse_real(field, '.')) {
       return "has a point, but decimal is ','; pass decimal='.', or remove marks between digits";
     }
     if (has_number_comma(field)) {
@@ -147,9 +163,13 @@ class TableReader {
     name_.reject(text("line {}: {}", lines_.number(), problem));
   }
 
+  [[nodiscard]] std::string about_field(std::int64_t column, std::string_view problem) const {
+    return text("line {}, column {}: {} {}", lines_.number(), column + 1, excerpt(fields_[column]),
+                problem);
+  }
+
   [[noreturn]] void reject_field(std::int64_t column, std::string_view problem) const {
-    name_.reject(text("line {}, column {}: {} {}", lines_.number(), column + 1,
-                      excerpt(fields_[column]), problem));
+    name_.reject(about_field(column, problem));
   }
 
   [[noreturn]] void reject_width() const {
@@ -161,11 +181,14 @@ class TableReader {
 
   NamedFile name_;
   const LoadtxtOptions& options_;
+  char decimal_;
   DType dtype_;
   Lines lines_;
   std::vector<std::string_view> fields_;
   std::vector<std::byte> bytes_;
   std::int64_t rows_ = 0;
+  bool point_is_decimal_ = false;  ///< Some field has shown that.
+  std::string doubt_;              ///< What to say if none does.
 
   // The first row settles these.
   char delimiter_ = blanks;
