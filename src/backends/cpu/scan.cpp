@@ -130,8 +130,19 @@ void add_rows(const Piece<T>& piece, T* sums, bool writes) {
   }
 }
 
+/// For a piece of one column, one element after another.
+template <ir::Combine how, class T>
+HWY_INLINE void scan_in_order(const Piece<T>& piece) {
+  T total = piece.out[0] = piece.in[0];
+  for (std::int64_t at = piece.stride; at < piece.length * piece.stride; at += piece.stride) {
+    total = how == ir::Combine::sum ? total + piece.in[at] : times(total, piece.in[at]);
+    piece.out[at] = total;
+  }
+}
+
 template <class T>
 void multiply_rows(const Piece<T>& piece) {
+  if (piece.columns == 1) return scan_in_order<ir::Combine::prod>(piece);
   std::copy_n(piece.in, piece.columns, piece.out);
   for (std::int64_t row = 1; row < piece.length; ++row) {
     const T* in = piece.in + (row * piece.stride);
@@ -176,8 +187,12 @@ class Scanner {
     parallel_for(lines_, 2 * line_bytes(), [&](Range lines) {
       std::array<T, strip_columns> sums;
       for (std::int64_t line = lines.first; line < lines.last; ++line) {
-        std::fill_n(sums.begin(), inner_ == 1 ? 1 : padded_columns(), T{});
-        scan_from(sums.data(), piece(line, {.last = length_}));
+        if (inner_ == 1 && length_ < terms_per_settling) {
+          scan_in_order<ir::Combine::sum>(piece(line, {.last = length_}));
+        } else {
+          std::fill_n(sums.begin(), padded_columns(), T{});
+          scan_from(sums.data(), piece(line, {.last = length_}));
+        }
       }
       hwy::FlushStream();
     });

@@ -5,6 +5,7 @@
 // merged in order. Floating-point sums that are long go through tables of twice the precision.
 #include <algorithm>
 #include <bit>
+#include <utility>
 #include <vector>
 
 #include "backends/cpu/primitives.hpp"
@@ -59,7 +60,7 @@ class Scatterer {
         const Selection selection{.outer = share(outer_, outer_, task / parts),
                                   .updates = share(updates_, parts, part),
                                   .bins = {.last = bins_}};
-        list(selection, [&](const Updates& updates) { functions.update(table, updates); });
+        update(functions, table, selection);
       });
     }
     parallel_for(size, 4 * parts * functions.entry_bytes, [&](Range entries) {
@@ -100,92 +101,83 @@ class Scatterer {
   }
 
   void update_by_owners(const TableFunctions& functions, void* table) const {
-    const auto update = [&](Range outer, Range bins) {
-      list({.outer = outer, .updates = {.last = updates_}, .bins = bins},
-           [&](const Updates& updates) { functions.update(table, updates); });
-    };
-    // Every owner reads all the indices, so there are no more of them than threads.
+    // Every owner reads all the indices. So there are no more of them than threads, and single
+    // elements are shared out only if their bins are too many for the cache.
+    constexpr std::int64_t cached_bins = std::int64_t{1} << 20;
+    const bool shares = row_length_ > 1 || bins_ * inner_ > cached_bins;
     const std::int64_t owners = std::min(
         {worthwhile_tasks(updates_, update_work()), ceil_div(get_num_threads(), outer_), bins_});
-    if (owners <= 1) {
-      parallel_for(outer_, updates_ * update_work(),
-                   [&](Range outer) { update(outer, {.last = bins_}); });
-    } else {
-      run_tasks(outer_ * owners, [&](std::int64_t task) {
-        update(share(outer_, outer_, task / owners), share(bins_, owners, task % owners));
+    if (!shares || owners <= 1) {
+      parallel_for(outer_, updates_ * update_work(), [&](Range outer) {
+        update(functions, table, {.outer = outer, .updates = {0, updates_}, .bins = {0, bins_}});
       });
+      return;
+    }
+    run_tasks(outer_ * owners, [&](std::int64_t task) {
+      const Selection selection{.outer = share(outer_, outer_, task / owners),
+                                .updates = {.last = updates_},
+                                .bins = share(bins_, owners, task % owners)};
+      update(functions, table, selection);
+    });
+  }
+
+  void update(const TableFunctions& functions, void* table, const Selection& selection) const {
+    if (row_length_ > 1 || selection.bins.size() < bins_) {
+      list(selection, [&](const Updates& updates) { functions.update(table, updates); });
+      return;
+    }
+    const auto update_line = std::get<TableFunctions::UpdateLine<Index>>(functions.update_line);
+    const void* source = request_.source.data<std::byte>();
+    for_each_line(selection, [&](Line<Index> line) { update_line(table, source, line, bins()); });
+  }
+
+  [[nodiscard]] Bins bins() const {
+    return {.count = bins_, .spacing = inner_, .status = request_.status};
+  }
+
+  /// Lines run along the inner axis if the indices vary there, else along the updates.
+  template <class Visit>
+  void for_each_line(const Selection& selection, const Visit& visit) const {
+    const Array& indices = request_.indices;
+    const Array& source = request_.source;
+    const bool varies = row_length_ < inner_;
+    const std::int64_t end = varies ? selection.updates.last : selection.updates.first + 1;
+    for (std::int64_t outer = selection.outer.first; outer < selection.outer.last; ++outer) {
+      const Index* first = indices.data<Index>() + (outer * indices.stride(0));
+      for (std::int64_t j = selection.updates.first; j < end; ++j) {
+        visit(Line<Index>{.index = first + (j * indices.stride(1)),
+                          .from = (outer * source.stride(0)) + (j * source.stride(1)),
+                          .to = outer * bins_ * inner_,
+                          .index_step = indices.stride(varies ? 2 : 1),
+                          .from_step = source.stride(varies ? 2 : 1),
+                          .to_step = varies ? 1 : 0,
+                          .left = varies ? inner_ : selection.updates.size()});
+      }
     }
   }
 
   /// Hands the selected updates to `use`, a batch at a time. Those of one element stay in order.
   template <class Use>
   void list(const Selection& selection, const Use& use) const {
-    const Array& indices = request_.indices;
-    const Array& source = request_.source;
     Updates batch;
-    batch.source = source.data<std::byte>();
+    batch.source = request_.source.data<std::byte>();
     batch.length = row_length_;
-    batch.stride = source.stride(2);
-    // A line of indices runs along the inner axis if they vary there, else along the updates.
-    const bool varies = row_length_ < inner_;
-    const std::int64_t lines = varies ? selection.updates.size() : 1;
-    for (std::int64_t outer = selection.outer.first; outer < selection.outer.last; ++outer) {
-      for (std::int64_t j = selection.updates.first; j < selection.updates.first + lines; ++j) {
-        Line line{
-            .index = indices.data<Index>() + (outer * indices.stride(0)) + (j * indices.stride(1)),
-            .from = (outer * source.stride(0)) + (j * source.stride(1)),
-            .to = outer * bins_ * inner_,
-            .index_step = indices.stride(varies ? 2 : 1),
-            .from_step = source.stride(varies ? 2 : 1),
-            .to_step = varies ? 1 : 0};
-        for (std::int64_t left = varies ? inner_ : selection.updates.size(); left > 0;) {
-          const std::int64_t count = std::min<std::int64_t>(left, Updates::capacity - batch.count);
-          line = append(line, count, selection.bins, batch);
-          left -= count;
-          if (batch.count < Updates::capacity / 2) continue;
-          use(batch);
-          batch.count = 0;
-        }
+    batch.stride = request_.source.stride(2);
+    for_each_line(selection, [&, bins = bins(), owned = selection.bins](Line<Index> line) {
+      int count = batch.count;
+      for (; line.left > 0; line.advance()) {
+        // No branch could guess whose bin comes next, so an update is written and then kept or not.
+        const std::int64_t bin = bins.find(*line.index);
+        batch.from[count] = line.from;
+        batch.to[count] = line.to + (bin * bins.spacing);
+        count += static_cast<int>(bin >= owned.first) & static_cast<int>(bin < owned.last);
+        if (count < Updates::capacity) continue;
+        batch.count = std::exchange(count, 0);
+        use(batch);
       }
-    }
+      batch.count = count;
+    });
     use(batch);
-  }
-
-  /// Indices, with the positions in the source and in bin 0 of the target that belong to them.
-  struct Line {
-    const Index* index;
-    std::int64_t from;
-    std::int64_t to;
-    std::int64_t index_step;
-    std::int64_t from_step;
-    std::int64_t to_step;
-  };
-
-  /// Adds those of the line's next `count` updates that go to `owned`, and gives the rest of it.
-  [[nodiscard]] Line append(Line line, std::int64_t count, Range owned, Updates& batch) const {
-    const auto bins = static_cast<std::uint64_t>(bins_);
-    const std::int64_t inner = inner_;
-    std::int64_t size = batch.count;
-    for (; count > 0; --count) {
-      auto bin = static_cast<std::uint64_t>(std::int64_t{*line.index});
-      if (bin >= bins) [[unlikely]]
-        bin = wrap(*line.index);
-      batch.from[size] = line.from;
-      batch.to[size] = line.to + (static_cast<std::int64_t>(bin) * inner);
-      size += bin - owned.first < static_cast<std::uint64_t>(owned.size());
-      line.index += line.index_step;
-      line.from += line.from_step;
-      line.to += line.to_step;
-    }
-    batch.count = static_cast<int>(size);
-    return line;
-  }
-
-  /// The bin of an index that is negative; or, after a report, one that nobody owns.
-  [[nodiscard]] std::int64_t wrap(std::int64_t index) const {
-    if (index < 0 && index >= -bins_) return index + bins_;
-    if (request_.status != nullptr) report_failure(*request_.status, 0, index);
-    return bins_;
   }
 
   Backend& backend_;

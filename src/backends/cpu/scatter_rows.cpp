@@ -158,6 +158,18 @@ HWY_INLINE void prefetch_row(const T* row, std::int64_t length) {
   }
 }
 
+template <class Entry, class T, class Index>
+void update_line(void* table, const void* source, Line<Index> given, Bins given_bins) {
+  // Copies, which the compiler can keep in registers.
+  const Bins bins = given_bins;
+  for (Line<Index> line = given; line.left > 0; line.advance()) {
+    const std::int64_t bin = bins.find(*line.index);
+    if (bin == bins.count) continue;
+    Entry& entry = static_cast<Entry*>(table)[line.to + (bin * bins.spacing)];
+    entry.merge(static_cast<const T*>(source)[line.from]);
+  }
+}
+
 template <class Entry, class T>
 void update(void* table, const Updates& updates) {
   auto* entries = static_cast<Entry*>(table);
@@ -203,10 +215,12 @@ void finish(void* target, const void* tables, std::int64_t count, std::int64_t s
 }
 
 template <class Entry, class T>
-constexpr TableFunctions functions = {.entry_bytes = sizeof(Entry),
-                                      .reset = reset<Entry>,
-                                      .update = update<Entry, T>,
-                                      .finish = finish<Entry, T>};
+constexpr TableFunctions functions = {
+    .entry_bytes = sizeof(Entry),
+    .reset = reset<Entry>,
+    .update = update<Entry, T>,
+    .update_line = {update_line<Entry, T, std::int32_t>, update_line<Entry, T, std::int64_t>},
+    .finish = finish<Entry, T>};
 
 template <Combine how, class T>
 constexpr TableFunctions plain = functions<Plain<how, T>, T>;

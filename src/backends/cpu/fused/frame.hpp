@@ -63,14 +63,8 @@ struct Frame {
 
   /// The tile's place in the step's operand, whose elements count as `parts` numbers each.
   [[nodiscard]] Patch patch(const Step* step, int parts = 1) const {
-    const Access& access = launch.operands[step->immediate];
-    const std::int64_t* strides = access.strides.begin();
-    std::int64_t offset = access.offset;
-    for (int axis = 0; axis < launch.extents.size(); ++axis) offset += origin[axis] * strides[axis];
-    Patch patch((offset * parts) + step->part);
-    for (int side = 0; side < tile.rank; ++side) {
-      patch.extend(tile.sides[side].length, strides[tile.sides[side].axis] * parts);
-    }
+    Patch patch = patch_of(launch.operands[step->immediate], tile, origin, parts);
+    patch.offset += step->part;
     return patch;
   }
 

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/fused/frame.hpp"
 #include "backends/cpu/fused/kernels.hpp"
+#include "backends/cpu/fused/prefetcher.hpp"
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/threads.hpp"
 #include "core/integers.hpp"
@@ -56,7 +57,10 @@ struct Plan {
 class Worker {
  public:
   explicit Worker(const Plan& plan)
-      : plan_(plan), frame_(plan.routine, plan.launch), scratch_(lay_out(nullptr)) {
+      : plan_(plan),
+        frame_(plan.routine, plan.launch),
+        scratch_(lay_out(nullptr)),
+        prefetcher_(plan.launch) {
     lay_out(scratch_.data());
     frame_.streams = plan.has_large_outputs();
     std::fill_n(frame_.origin.begin(), plan.launch.extents.size(), 0);
@@ -135,8 +139,29 @@ class Worker {
 
   void run(Section section) {
     const Step* steps = plan_.routine.steps.data();
+    const Step* step = steps + section.first;
     const Step* const last = steps + section.last;
-    for (const Step* step = steps + section.first; step != last;) step = step->kernel(step, frame_);
+    if (!prefetcher_.has_work() || section != plan_.routine.main) {
+      while (step != last) step = step->kernel(step, frame_);
+      return;
+    }
+    aim_prefetcher();
+    while (step != last) {
+      prefetcher_.advance();
+      step = step->kernel(step, frame_);
+    }
+  }
+
+  /// At the tile that comes next; in a staged program, that is this part of the next rows.
+  void aim_prefetcher() {
+    Coordinates origin;
+    std::copy_n(frame_.origin.begin(), plan_.launch.extents.size(), origin.begin());
+    if (plan_.routine.is_staged || !plan_.tiling.advance(Level::inner, origin)) {
+      plan_.tiling.advance(Level::outer, origin);
+    }
+    Tile tile;
+    plan_.tiling.measure(Level::inner, origin, tile);
+    prefetcher_.aim(tile, origin, plan_.routine.main_steps);
   }
 
   void run_outer(Section section) {
@@ -156,6 +181,7 @@ class Worker {
   const Plan& plan_;
   Frame frame_;
   Scratch scratch_;
+  Prefetcher prefetcher_;
 };
 
 /// Into how many parts to cut each row, so that a few long ones can occupy many threads.

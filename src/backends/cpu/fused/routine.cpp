@@ -41,8 +41,21 @@ Constants pack(const ir::Table& table) {
   return packed;
 }
 
+void find_main_section(Routine& routine) {
+  routine.main = routine.reductions.empty() ? routine.stages[0].outer : Section{};
+  for (const Stage& stage : routine.stages) {
+    if (stage.inner.size() > routine.main.size()) routine.main = stage.inner;
+  }
+  for (int index = routine.main.first; index < routine.main.last; ++routine.main_steps) {
+    const Step& step = routine.steps[index];
+    index += step.kernel == jump_if_none ? static_cast<int>(step.immediate) : 1;
+  }
+}
+
 int choose_tile_lanes(const Routine& routine) {
-  constexpr int cache_bits = 8 * 28 * 1024;
+  // More than most first-level caches hold: some registers are only scalars or refer to operands,
+  // and a longer step gains more than a few misses cost.
+  constexpr int cache_bits = 8 * 56 * 1024;
   const int bits = std::accumulate(routine.registers.begin(), routine.registers.end(), 1);
   return std::clamp(static_cast<int>(std::bit_floor<unsigned>(cache_bits / bits)), 256, 2048);
 }
@@ -68,6 +81,7 @@ class Compiler {
     loops_.push_back({.first = routine_.uniform.last, .last = next_step()});
     share_registers(routine_, loops_);
     for (const ir::Table& table : program_.tables) routine_.tables.push_back(pack(table));
+    find_main_section(routine_);
     routine_.is_staged = program_.is_staged();
     routine_.tile_lanes = choose_tile_lanes(routine_);
     return std::move(routine_);

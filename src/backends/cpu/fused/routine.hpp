@@ -34,6 +34,9 @@ struct Section {
   int last = 0;
 
   [[nodiscard]] bool empty() const { return first == last; }
+  [[nodiscard]] int size() const { return last - first; }
+
+  friend bool operator==(const Section&, const Section&) = default;
 };
 
 /// `outer` runs once for a tile of rows, and then `inner` for each tile along those rows.
@@ -70,13 +73,15 @@ struct Routine {
   std::vector<Step> steps;
   Section uniform;
   std::vector<Stage> stages;
+  Section main;        ///< The longest of those that run at every point.
+  int main_steps = 0;  ///< How many of its steps are outside all regions, and so sure to run.
   /// The bits in a lane of each register: 1, 32 or 64, or 0 if it only ever holds a scalar.
   std::vector<int> registers;
   std::vector<Constants> tables;
   std::vector<Reduction> reductions;
   int kept_bytes = 0;  ///< For each point of a row, of the values that later stages use.
   bool is_staged = false;
-  int tile_lanes = 0;  ///< The most with which the registers stay in the first-level cache.
+  int tile_lanes = 0;  ///< The most with which the registers stay close to the core.
 };
 
 [[nodiscard]] Routine compile(const ir::Program& program);

@@ -70,7 +70,8 @@ Tiling::Tiling(const Routine& routine, const Launch& launch) : rank_(launch.exte
   const std::int64_t most_rows =
       routine.is_staged ? std::max(staged_points / launch.row_length(), least_staged_rows)
                         : INT64_MAX;
-  choose_lengths(routine.tile_lanes, most_rows, crossed);
+  // A crossed tile has to be long in two directions to use memory well.
+  choose_lengths((crossed ? 2 : 1) * routine.tile_lanes, most_rows, crossed);
 }
 
 void Tiling::order_axes(const Launch& launch) {
@@ -140,13 +141,14 @@ void Tiling::seek(Level level, std::int64_t index, Coordinates& origin) const {
   }
 }
 
-void Tiling::advance(Level level, Coordinates& origin) const {
+bool Tiling::advance(Level level, Coordinates& origin) const {
   for (const Cut& cut : std::span(cuts_).first(rank_)) {
     if (cut.level != level) continue;
     origin[cut.axis] += cut.length;
-    if (origin[cut.axis] < cut.extent) return;
+    if (origin[cut.axis] < cut.extent) return true;
     origin[cut.axis] = 0;
   }
+  return false;
 }
 
 void Tiling::measure(Level level, const Coordinates& origin, Tile& tile) const {

@@ -78,6 +78,19 @@ struct Patch {
 /// A point of the domain.
 using Coordinates = std::array<std::int64_t, max_rank>;
 
+/// Where the `tile` at `origin` lies in an operand whose elements count as `parts` numbers each.
+inline Patch patch_of(const Access& access, const Tile& tile, const Coordinates& origin,
+                      int parts = 1) {
+  const std::int64_t* strides = access.strides.begin();
+  std::int64_t offset = access.offset;
+  for (int axis = 0; axis < access.strides.size(); ++axis) offset += origin[axis] * strides[axis];
+  Patch patch(offset * parts);
+  for (int side = 0; side < tile.rank; ++side) {
+    patch.extend(tile.sides[side].length, strides[tile.sides[side].axis] * parts);
+  }
+  return patch;
+}
+
 /// Tiles follow the operands' order in memory, and depend on nothing but the program, the extents
 /// and the strides. Those of level `outer` cover the rows; for each of them, those of level `inner`
 /// cover the points of these rows.
@@ -89,9 +102,10 @@ class Tiling {
   [[nodiscard]] int lanes(ir::Level level) const { return totals(level).lanes; }
   [[nodiscard]] std::int64_t tiles(ir::Level level) const { return totals(level).tiles; }
 
-  /// Move the coordinates of `level` to its tile number `index`, or on to the next tile.
+  /// Moves the coordinates of `level` to its tile number `index`.
   void seek(ir::Level level, std::int64_t index, Coordinates& origin) const;
-  void advance(ir::Level level, Coordinates& origin) const;
+  /// Moves them on to the next tile; or from the last to the first, and then gives false.
+  bool advance(ir::Level level, Coordinates& origin) const;
 
   /// Makes `tile` the one of `level` that starts at `origin`.
   void measure(ir::Level level, const Coordinates& origin, Tile& tile) const;
