@@ -1,0 +1,13 @@
+# The libraries that bench/run.py times beside Tercet. Where there is an NVIDIA driver the solver
+# picks the CUDA builds of PyTorch and JAX; add `cupy` there too.
+name: tercet-peers
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - numpy>=2.1
+  - scipy
+  - pytorch
+  - jax
+  # torch.compile calls a C++ compiler.
+  - cxx-compiler

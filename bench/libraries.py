@@ -1,0 +1,188 @@
+"""The libraries that are timed, each behind the same few names."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+from operator import attrgetter, mul
+from types import SimpleNamespace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Array = Any
+type Reduction = Literal["sum", "prod"]
+
+
+def _nothing(_results: Sequence[Array]) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Library:
+    """What the workloads need of a library, on one device."""
+
+    xp: Any
+    """The Array API's functions."""
+    from_host: Callable[[NDArray[Any]], Array]
+    to_host: Callable[[Array], NDArray[Any]]
+    erf: Callable[[Array], Array]
+    pad: Callable[[Array, int, int], Array]
+    """Takes the width of every margin, and its value."""
+    scatter: Callable[[Array, Array, Array, Reduction], Array]
+    """A copy of the target, with each row of the source merged into the row that it indexes."""
+    largest: Callable[[Array, int], Array]
+    """The greatest few of each row, in falling order."""
+    csr: Callable[[Array, Array, Array, tuple[int, int]], Array] | None = None
+    """From values, indices, row pointers and shape; None if the library has no sparse arrays."""
+    sparse_product: Callable[[Array, Array], Array] = mul
+    stored_values: Callable[[Array], Array] = attrgetter("data")
+    compile: Callable[[Callable[..., Any]], Callable[..., Any]] = lambda function: function
+    start: Callable[[Sequence[Array]], None] = _nothing
+    """Starts the work on some results, if the library defers it."""
+    finish: Callable[[Sequence[Array]], None] = _nothing
+    """Waits for the work that has been started."""
+
+
+def _like_numpy(xp: Any, scipy: str) -> Library:
+    sparse = import_module(f"{scipy}.sparse")
+
+    def scatter(target: Array, rows: Array, source: Array, how: Reduction) -> Array:
+        result = target.copy()
+        (xp.add if how == "sum" else xp.multiply).at(result, rows, source)
+        return result
+
+    def largest(x: Array, k: int) -> Array:
+        return xp.flip(xp.sort(xp.partition(x, -k)[..., -k:]), -1)
+
+    return Library(
+        xp=xp,
+        from_host=xp.asarray,
+        to_host=np.asarray,
+        erf=import_module(f"{scipy}.special").erf,
+        pad=lambda x, width, value: xp.pad(x, width, constant_values=value),
+        scatter=scatter,
+        largest=largest,
+        csr=lambda *parts: sparse.csr_matrix(parts[:3], shape=parts[3]),
+        sparse_product=lambda a, b: a.multiply(b),
+    )
+
+
+def _numpy(_device: str) -> Library:
+    return _like_numpy(np, "scipy")
+
+
+def _cupy(_device: str) -> Library:
+    cupy = import_module("cupy")
+    return replace(
+        _like_numpy(cupy, "cupyx.scipy"),
+        to_host=cupy.asnumpy,
+        finish=lambda _results: cupy.cuda.runtime.deviceSynchronize(),
+    )
+
+
+def _torch(device: str) -> Library:
+    torch = import_module("torch")
+
+    def scatter(target: Array, rows: Array, source: Array, how: Reduction) -> Array:
+        if how == "sum":
+            return torch.index_add(target, 0, rows, source)
+        return torch.index_reduce(target, 0, rows, source, how)
+
+    standard_names = SimpleNamespace(
+        **{name: getattr(torch, name) for name in ("exp", "int32", "log", "mean", "sqrt", "sum")},
+        max=torch.amax,
+        sort=lambda x: torch.sort(x)[0],
+        cumulative_sum=lambda x, dtype: x.cumsum(0, dtype=dtype),
+        take_along_axis=lambda x, indices, axis: x.gather(axis, indices),
+    )
+    return Library(
+        xp=standard_names,
+        from_host=lambda x: torch.from_numpy(x).to(device),
+        to_host=lambda x: x.numpy(force=True),
+        erf=torch.erf,
+        pad=lambda x, width, value: torch.constant_pad_nd(x, (width, width) * x.ndim, value),
+        scatter=scatter,
+        largest=lambda x, k: torch.topk(x, k)[0],
+        csr=lambda values, indices, indptr, shape: torch.sparse_csr_tensor(
+            indptr, indices, values, shape
+        ),
+        stored_values=lambda a: a.values(),
+        finish=lambda _results: torch.get_device_module(device).synchronize(),
+    )
+
+
+def _torch_compile(device: str) -> Library:
+    torch = import_module("torch")
+    return replace(
+        _torch(device), csr=None, compile=lambda function: torch.compile(function, dynamic=False)
+    )
+
+
+def _jax_jit(device: str) -> Library:
+    jax = import_module("jax")
+    # Without these it would narrow 64-bit indices, and multiply matrices in TF32.
+    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_default_matmul_precision", "highest")
+
+    def scatter(target: Array, rows: Array, source: Array, how: Reduction) -> Array:
+        return target.at[rows].add(source) if how == "sum" else target.at[rows].multiply(source)
+
+    return Library(
+        xp=jax.numpy,
+        from_host=lambda x: jax.device_put(x, jax.devices(device)[0]),
+        to_host=np.asarray,
+        erf=jax.lax.erf,
+        pad=lambda x, width, value: jax.numpy.pad(x, width, constant_values=value),
+        scatter=scatter,
+        largest=lambda x, k: jax.lax.top_k(x, k)[0],
+        compile=jax.jit,
+        finish=jax.block_until_ready,
+    )
+
+
+def _tercet(device: str) -> Library:
+    tc = import_module("tercet")
+
+    def scatter(target: Array, rows: Array, source: Array, how: Reduction) -> Array:
+        indices = rows if source.ndim == 1 else rows[:, None]
+        return tc.scatter_reduce(target, indices, source, axis=0, reduce=how)
+
+    return Library(
+        xp=tc,
+        from_host=lambda x: tc.asarray(x, device=device),
+        to_host=lambda x: np.from_dlpack(x.to_device("cpu")),
+        erf=tc.special.erf,
+        pad=lambda x, width, value: tc.pad(x, width, constant_values=value),
+        scatter=scatter,
+        largest=lambda x, k: tc.top_k(x, k)[0],
+        csr=lambda *parts: tc.sparse.csr_array(parts[:3], shape=parts[3]),
+        start=lambda results: tc.eval(*results),
+        finish=lambda _results: tc.synchronize(device),
+    )
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A library's place in the benchmark."""
+
+    package: str
+    open: Callable[[str], Library]
+    kind: Literal["eager", "compiled", "ours"]
+    devices: tuple[str, ...] = ("cpu", "cuda")
+
+    def device_for(self, device: str) -> str | None:
+        """Where it runs when Tercet runs on `device`. WebGPU is compared with CUDA."""
+        if device == "webgpu" and self.kind != "ours":
+            device = "cuda"
+        return device if device in self.devices else None
+
+
+ENTRANTS = {
+    "numpy": Entrant("numpy", _numpy, "eager", ("cpu",)),
+    "cupy": Entrant("cupy", _cupy, "eager", ("cuda",)),
+    "torch": Entrant("torch", _torch, "eager"),
+    "torch.compile": Entrant("torch", _torch_compile, "compiled"),
+    "jax.jit": Entrant("jax", _jax_jit, "compiled"),
+    "tercet": Entrant("tercet", _tercet, "ours", ("cpu", "cuda", "webgpu")),
+}

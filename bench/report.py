@@ -1,0 +1,92 @@
+"""The results, as Markdown."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from statistics import geometric_mean
+
+from libraries import ENTRANTS
+from timing import Measurement
+
+OURS = "tercet"
+EAGER = ("eager",)
+ALL = ("eager", "compiled")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One workload, and the measurement of each library that ran it."""
+
+    name: str
+    measurements: dict[str, Measurement]
+
+    @property
+    def group(self) -> str:
+        return self.name.partition("/")[0]
+
+    def speed_up(self, kinds: Sequence[str]) -> float | None:
+        """The time of the fastest peer of these kinds, over Tercet's."""
+        times = [
+            measurement.milliseconds
+            for library, measurement in self.measurements.items()
+            if ENTRANTS[library].kind in kinds
+        ]
+        if not times or OURS not in self.measurements:
+            return None
+        return min(times) / self.measurements[OURS].milliseconds
+
+    def dissenters(self) -> list[str]:
+        """The libraries whose answer is not that of the first."""
+        answers = list(self.measurements.items())
+        return [library for library, answer in answers[1:] if not answer.agrees_with(answers[0][1])]
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    cells = [header, *rows]
+    widths = [max(len(cell) for cell in column) for column in zip(*cells, strict=True)]
+    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
+
+    def line(row: Sequence[str]) -> str:
+        return f"| {' | '.join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])} |"
+
+    return "\n".join(map(line, [header, rule, *cells[1:]]))
+
+
+def _ratio(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
+
+
+def _time(measurement: Measurement | None) -> str:
+    if measurement is None:
+        return "-"
+    time = measurement.milliseconds
+    return f"{time:.0f}" if time >= 100 else f"{time:#.3g}"
+
+
+def times_table(rows: Sequence[Row], libraries: Sequence[str]) -> str:
+    return _table(
+        ["Milliseconds", *libraries, "vs eager", "vs all"],
+        (
+            [
+                row.name,
+                *(_time(row.measurements.get(library)) for library in libraries),
+                _ratio(row.speed_up(EAGER)),
+                _ratio(row.speed_up(ALL)),
+            ]
+            for row in rows
+        ),
+    )
+
+
+def summary_table(rows: Sequence[Row]) -> str:
+    def summarise(group: str, members: Sequence[Row]) -> list[str]:
+        cells = [group]
+        for kinds in (EAGER, ALL):
+            ratios = [ratio for row in members if (ratio := row.speed_up(kinds)) is not None]
+            cells += [_ratio(geometric_mean(ratios)), _ratio(min(ratios))] if ratios else ["-"] * 2
+        return cells
+
+    return _table(
+        ["Speed-up", "Geometric mean vs eager", "Worst", "Geometric mean vs all", "Worst"],
+        (summarise(group, [*members]) for group, members in groupby(rows, lambda row: row.group)),
+    )

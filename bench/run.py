@@ -1,0 +1,81 @@
+"""Times Tercet beside other array libraries, and prints the results as Markdown.
+
+Each library has a process of its own. A time is the median of one call once the library is warm,
+with the allocation of the results. A GPU is given ten calls and then waited for, and WebGPU is
+compared with the other libraries on CUDA. A speed-up is the time of the fastest peer over Tercet's:
+among those that run each operation at once ("eager"), and with the compilers too ("all").
+
+The exit status is 1 if Tercet fails in a workload, or if two libraries give different answers.
+"""
+
+import argparse
+import re
+import sys
+from importlib.util import find_spec
+
+from libraries import ENTRANTS
+from report import OURS, Row, summary_table, times_table
+from timing import Measurement, measure_all
+from workloads import workloads
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("device", choices=ENTRANTS[OURS].devices)
+    parser.add_argument(
+        "--only", default="", metavar="PATTERN", help="a regular expression for workloads' names"
+    )
+    parser.add_argument(
+        "--libraries", default=",".join(ENTRANTS), metavar="A,B", help="default: %(default)s"
+    )
+    arguments = parser.parse_args()
+    arguments.libraries = arguments.libraries.split(",")
+    if unknown := set(arguments.libraries) - set(ENTRANTS):
+        parser.error(f"no library is called {', '.join(sorted(unknown))}")
+    try:
+        pattern = re.compile(arguments.only)
+    except re.error as error:
+        parser.error(f"--only {arguments.only!r}: {error}")
+    arguments.names = list(filter(pattern.search, workloads(arguments.device)))
+    if not arguments.names:
+        parser.error(f"no workload matches {arguments.only!r}")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    results: dict[str, dict[str, Measurement]] = {}
+    absent = []
+    for library, entrant in ENTRANTS.items():
+        device = entrant.device_for(arguments.device)
+        if library not in arguments.libraries or device is None:
+            continue
+        if find_spec(entrant.package) is None:
+            absent.append(library)
+            continue
+        print(f"Timing {library} on {device}", file=sys.stderr)
+        results[library] = measure_all(library, device, arguments.names)
+
+    rows = [
+        Row(name, {library: done[name] for library, done in results.items() if name in done})
+        for name in arguments.names
+    ]
+    print(times_table(rows, list(results)), summary_table(rows), sep="\n\n")
+    if absent:
+        print(f"\nAbsent, since they are not installed: {', '.join(absent)}.")
+
+    faults = []
+    for row in rows:
+        if dissenters := row.dissenters():
+            faults.append(f"{row.name}: the answer differs in {', '.join(dissenters)}.")
+        if OURS in arguments.libraries and OURS not in row.measurements:
+            faults.append(f"{row.name}: Tercet gave no answer.")
+    for fault in faults:
+        print(f"\n{fault}")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
