@@ -208,11 +208,11 @@ class Sums {
         side_(4 * tile.blocks),
         sums_(zero_variables(kernel, dtype, side_ * side_)) {
     // Threads that are one apart share their columns, and two apart their rows, which lets shared
-    // memory serve their quads together.
+    // memory serve their quads together. The masks show a compiler that it needs no bounds checks.
     const Value thread = kernel.thread_index();
     const int across = tile.columns / side_;
-    column_ = (thread / 2) % across;
-    row_ = (thread / (2 * across) * 2) + (thread & 1);
+    column_ = (thread / 2) & (across - 1);
+    row_ = ((thread / (2 * across) * 2) | (thread & 1)) & ((tile.rows / side_) - 1);
   }
 
   void add_level(const Slabs& a, const Slabs& b, Value stage, int level) const {

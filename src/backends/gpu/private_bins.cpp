@@ -180,7 +180,7 @@ bool suits_private_bins(const Limits& limits, const Scatter& request) {
   const std::int64_t bins = request.target.length(1);
   // `replace` has no identity, and that of a complex product turns an infinity into NaN.
   const bool has_identity = request.combine != Combine::replace &&
-                            !(request.combine == Combine::prod && is_complex(request.target.dtype));
+                            (request.combine != Combine::prod || !is_complex(request.target.dtype));
   return has_identity && request.target.length(2) == 1 && request.source.length(1) >= 4 * bins &&
          bins <= most_windows * window_size(limits, request.target);
 }

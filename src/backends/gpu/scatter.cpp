@@ -152,9 +152,9 @@ void scatter_atomically(GpuBackend& backend, const Scatter& request) {
     kernel.for_range(start + kernel.thread_index(), end, kernel.u32(batch_step), [&](Value first) {
       const auto number = [&](int i) { return first + (i * max_group_size); };
       const auto point = [&](int i) { return points[minimum(number(i), end - 1)]; };
-      std::vector<std::array<Value, 2>> loaded;
+      std::array<std::array<Value, 2>, atomic_batch> loaded;
       for (int i = 0; i < atomic_batch; ++i) {
-        loaded.push_back({indices.load(point(i)), source.read(point(i)).real});
+        loaded[i] = {indices.load(point(i)), source.read(point(i)).real};
       }
       for (int i = 0; i < atomic_batch; ++i) {
         const auto [index, value] = loaded[i];
@@ -210,7 +210,7 @@ void scatter_by_contest(GpuBackend& backend, const Scatter& request) {
       uint32, {request.target.length(0), request.target.length(1), distinct.length(2)});
   backend.clear(*winners.buffer);
   hold_contest(backend, request, winners);
-  winners.layout = *winners.layout.broadcast(request.target.layout.shape);
+  if (distinct.length(2) == 1) winners.layout.strides[2] = 0;
 
   KernelCall call(backend, KernelKey::of("fetch_winners"));
   const StridedInput winner_of(call, winners);
@@ -255,12 +255,13 @@ void scatter_by_sorting(GpuBackend& backend, const Scatter& request) {
   const std::int64_t rows = request.target.size() / width;
 
   SortJob job{{.keys = find_rows(backend, request, rows), .k = shape.product()}};
-  job.values = backend.allocate(uint32, {1, job.k});
+  const Array sorted_rows = backend.allocate(uint32, {1, job.k});
+  job.values = sorted_rows;
   job.order = backend.allocate(uint32, {1, job.k});
   job.key_bits = std::bit_width(static_cast<std::uint64_t>(rows));
   sort_rows(backend, job);
 
-  Runs runs{.keys = *job.values,
+  Runs runs{.keys = sorted_rows,
             .target = reshaped(request.target, {rows, width}),
             .how = request.combine,
             .overwrite = request.combine == Combine::replace};

@@ -49,6 +49,7 @@ TEST(Scan, OneRowOfAnyLength) {
 TEST(Scan, ManyRows) {
   check_scans<float>({{5000, 1, 1}, {3001, 2, 1}, {1777, 5, 1}, {333, 64, 1}, {70, 1023, 1}});
   check_scans<float>({{9, 2048, 1}, {9, 2050, 1}, {5, 9001, 1}, {3, 40'000, 1}, {3, 40'001, 1}});
+  check_scans<float>({{20, 17'000, 1}});
 }
 
 TEST(Scan, Columns) {
