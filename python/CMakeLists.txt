@@ -16,6 +16,10 @@ set_target_properties(tercet_python PROPERTIES
   OUTPUT_NAME __init__
   LIBRARY_OUTPUT_DIRECTORY ${package})
 
+# nanobind optimises for size, but every small operation passes through these.
+set_source_files_properties(src/arguments.cpp src/operators.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+
 set(plugins "")
 foreach(plugin tercet_cuda tercet_webgpu)
   if(TARGET ${plugin})

@@ -48,10 +48,7 @@ void Call::refuse(nb::handle object, std::string_view expected) const {
 }
 
 nb::object to_python(Tensor&& tensor) {
-  nb::object result = nb::inst_alloc(reinterpret_cast<PyObject*>(tensor_type));
-  new (nb::inst_ptr<Tensor>(result)) Tensor(std::move(tensor));
-  nb::inst_mark_ready(result);
-  return result;
+  return new_tensor([&] { return std::move(tensor); });
 }
 
 nb::object to_python(const Scalar& scalar) {

@@ -22,7 +22,16 @@ inline PyTypeObject* tensor_type = nullptr;
   return Py_TYPE(object.ptr()) == tensor_type ? nb::inst_ptr<Tensor>(object) : nullptr;
 }
 
-/// A new Python object. It takes the tensor over, since a copy would lose the tie to its base.
+/// A new Python object, inside which the result of `make` is built.
+template <class Make>
+[[nodiscard]] nb::object new_tensor(const Make& make) {
+  nb::object result = nb::inst_alloc(reinterpret_cast<PyObject*>(tensor_type));
+  new (nb::inst_ptr<Tensor>(result)) Tensor(make());
+  nb::inst_mark_ready(result);
+  return result;
+}
+
+/// This takes the tensor over, since a copy would lose the tie to its base.
 [[nodiscard]] nb::object to_python(Tensor&& tensor);
 
 /// What reading one argument needs to know about the whole call.

@@ -165,8 +165,10 @@ Tensor indices_from(const Call& call, nb::handle object, Device device) {
   const ReleasedGil released;
   // An empty list has no kind of its own.
   if (indices.size() == 0 && indices.dtype() == float64) indices = astype(indices, int32);
-  if (!device_info(device).has_64_bit && is_integer(indices.dtype()) &&
-      itemsize(indices.dtype()) == 8) {
+  if (is_inexact(indices.dtype())) {
+    throw TypeError(call.message("positions cannot be " + to_string(indices.dtype())));
+  }
+  if (!device_info(device).has_64_bit && itemsize(indices.dtype()) == 8) {
     // What is too large for 32 bits has to stay out of range, rather than wrap into it.
     using Limits = std::numeric_limits<std::int32_t>;
     if (indices.dtype() == int64) indices = maximum(indices, Limits::min());

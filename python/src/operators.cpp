@@ -37,6 +37,11 @@ auto record(const Call& call, const Work& work) {
   return work();
 }
 
+template <class Work>
+nb::object record_result(const Call& call, const Work& work) {
+  return new_tensor([&] { return record(call, work); });
+}
+
 /// Unset if the other side's own method should be tried. An array of another library is an error
 /// instead: its method would copy the tensor to the host, and `==` would compare identities.
 std::optional<OperandValue> side(const Call& call, nb::handle object) {
@@ -53,7 +58,7 @@ PyObject* apply(const char* symbol, Binary function, nb::handle left, nb::handle
     const auto x1 = side(call, left);
     const auto x2 = side(call, right);
     if (!x1 || !x2) return nb::not_implemented();
-    return to_python(record(call, [&] { return function(*x1, *x2); }));
+    return record_result(call, [&] { return function(*x1, *x2); });
   });
 }
 
@@ -108,7 +113,7 @@ template <Unary function>
 PyObject* unary(PyObject* self) {
   return guarded([&] {
     const Call call("", {self});
-    return to_python(record(call, [&] { return function(*call.first); }));
+    return record_result(call, [&] { return function(*call.first); });
   });
 }
 
@@ -140,7 +145,11 @@ Index read_index(const Call& call, nb::handle object) {
     if (position == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
     return position;
   }
-  if (is_flag || is_array_like(object)) return indices_from(call, object, call.first->device());
+  try {
+    if (is_flag || is_array_like(object)) return indices_from(call, object, call.first->device());
+  } catch (const TypeError& error) {
+    throw IndexError(error.what());
+  }
   throw IndexError(call.message(
       std::string("expected integers, slices, None, ... or arrays of integers or booleans, got ") +
       nb::inst_name(object).c_str()));
@@ -177,7 +186,7 @@ PyObject* get_item(PyObject* self, PyObject* key) {
       if (is_element) return reshape(part, {}, {.copy = true});
       return part;
     };
-    return to_python(select());
+    return new_tensor(select);
   });
 }
 
