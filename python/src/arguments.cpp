@@ -106,6 +106,12 @@ std::optional<OperandValue> try_operand(const Call& call, nb::handle object) {
   return OperandValue{*number};
 }
 
+std::string text_of(nb::handle object) {
+  const nb::bytes encoded(
+      checked(PyUnicode_AsEncodedString(nb::str(object).ptr(), "utf-8", "backslashreplace")));
+  return {encoded.c_str(), encoded.size()};
+}
+
 bool is_array_like(nb::handle object) {
   return is_sequence(object) || nb::hasattr(object, "__dlpack__") ||
          nb::hasattr(object, "__array__");
@@ -146,7 +152,8 @@ bool read(const Call& call, nb::handle object, As<bool> /*tag*/) {
 }
 
 std::int64_t read(const Call& call, nb::handle object, As<std::int64_t> /*tag*/) {
-  if (PyIndex_Check(object.ptr()) == 0) call.refuse(object, "an integer");
+  if (PyIndex_Check(object.ptr()) == 0 || PyBool_Check(object.ptr()))
+    call.refuse(object, "an integer");
   int overflow = 0;
   const std::int64_t value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
   if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
@@ -170,18 +177,12 @@ double read(const Call& call, nb::handle object, As<double> /*tag*/) {
 
 std::string read(const Call& call, nb::handle object, As<std::string> /*tag*/) {
   if (!nb::isinstance<nb::str>(object)) call.refuse(object, "a string");
-  Py_ssize_t size = 0;
-  const char* characters = PyUnicode_AsUTF8AndSize(object.ptr(), &size);
-  if (characters == nullptr) throw nb::python_error();
-  return {characters, static_cast<std::size_t>(size)};
+  return text_of(object);
 }
 
 DType read(const Call& call, nb::handle object, As<DType> /*tag*/) {
   const auto dtype = try_dtype(object);
-  if (!dtype) {
-    throw TypeError(
-        call.message(std::string("Tercet has no dtype for '") + nb::str(object).c_str() + "'"));
-  }
+  if (!dtype) throw TypeError(call.message("Tercet has no dtype for '" + text_of(object) + "'"));
   return *dtype;
 }
 

@@ -83,6 +83,9 @@ struct OperandValue {
 /// Unset unless `object` is a dtype of Tercet or NumPy, the name of one, or a type of number.
 [[nodiscard]] std::optional<DType> try_dtype(nb::handle object);
 
+/// `str(object)` as UTF-8, with escapes for what has no encoding.
+[[nodiscard]] std::string text_of(nb::handle object);
+
 /// Whether `object` holds several numbers, as lists and the arrays of other libraries do.
 [[nodiscard]] bool is_array_like(nb::handle object);
 

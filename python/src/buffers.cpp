@@ -53,8 +53,8 @@ class Buffer {
     if (!dtype) {
       const nb::str format(view_.format);
       PyBuffer_Release(&view_);
-      const nb::str name(nb::getattr(object, "dtype", format));
-      throw TypeError(call.message(std::string("Tercet has no dtype for '") + name.c_str() + "'"));
+      const std::string name = text_of(nb::getattr(object, "dtype", format));
+      throw TypeError(call.message("Tercet has no dtype for '" + name + "'"));
     }
     dtype_ = *dtype;
   }

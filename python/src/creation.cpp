@@ -34,6 +34,14 @@ TensorObject as_type(Argument<Tensor> argument, Argument<DType> dtype, Argument<
   return to_python(without_gil([&] { return fresh_copy(x, options); }));
 }
 
+Tensor filled(Argument<Shape> shape, Argument<Scalar> value, Argument<MaybeDType> dtype,
+              Argument<MaybeDevice> device) {
+  const Call call("full");
+  CreateOptions options = {.dtype = dtype.get(call), .device = device.get(call)};
+  if (!options.dtype) options.dtype = dtype_of_number(value.object);
+  return invoke<Gil::release>(call, full, shape.get(call), value.get(call), options);
+}
+
 template <Tensor (*make)(const Shape&, const CreateOptions&)>
 Tensor shaped(const Shape& shape, MaybeDType dtype, MaybeDevice device) {
   return make(shape, {dtype, device});
@@ -56,12 +64,8 @@ void bind_fills(nb::module_& module) {
   define_maker(module, "zeros", shaped<zeros>, "A tensor of zeros.", "shape"_a);
   define_maker(module, "ones", shaped<ones>, "A tensor of ones.", "shape"_a);
   define_maker(module, "empty", shaped<empty>, "A tensor of unspecified values.", "shape"_a);
-  define_maker(
-      module, "full",
-      +[](const Shape& shape, Scalar value, MaybeDType dtype, MaybeDevice device) {
-        return full(shape, value, {dtype, device});
-      },
-      "A tensor that is `fill_value` everywhere.", "shape"_a, "fill_value"_a);
+  module.def("full", filled, "shape"_a, "fill_value"_a, nb::kw_only(), optional("dtype"),
+             optional("device"), "A tensor that is `fill_value` everywhere.");
 
   define_maker(module, "zeros_like", alike<zeros_like>, "Zeros, in the shape of `x`.", "x"_a);
   define_maker(module, "ones_like", alike<ones_like>, "Ones, in the shape of `x`.", "x"_a);

@@ -66,9 +66,10 @@ void eval_all(const nb::args& arguments) {
 
 bool same_device(Device device, nb::handle other) {
   if (nb::isinstance<Device>(other)) return device == nb::cast<Device>(other);
+  if (!nb::isinstance<nb::str>(other)) return false;
   // Without an index, a name means the first device of its kind.
-  return other.equal(nb::cast(to_string(device))) ||
-         (device.index() == 0 && other.equal(nb::cast(to_string(device.kind()))));
+  const std::string name = text_of(other);
+  return name == to_string(device) || (device.index() == 0 && name == to_string(device.kind()));
 }
 
 void bind_device_class(nb::module_& module) {

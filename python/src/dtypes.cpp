@@ -14,7 +14,7 @@ std::array<nb::handle, all_dtypes.size()> dtype_objects;
 
 std::optional<DType> dtype_named(nb::handle name) {
   if (!nb::isinstance<nb::str>(name)) return {};
-  const std::string_view wanted = nb::borrow<nb::str>(name).c_str();
+  const std::string wanted = text_of(name);
   for (const DType dtype : all_dtypes) {
     if (to_string(dtype) == wanted) return dtype;
   }

@@ -41,12 +41,23 @@ struct Reductions {
   nb::handle tensor;
 
   template <class Function, class... Keywords>
-  void add(const char* name, Function function, const char* doc,
-           const Keywords&... keywords) const {
+  void add_function(const char* name, Function function, const char* doc,
+                    const Keywords&... keywords) const {
     define(module, name, function, "x"_a, nb::kw_only(), optional("axis"), keywords...,
            "keepdims"_a = false, doc);
+  }
+
+  template <class Function, class... Keywords>
+  void add_method(const char* name, Function function, const char* doc,
+                  const Keywords&... keywords) const {
     define(tensor, name, function, nb::is_method(), optional("axis"), nb::kw_only(), keywords...,
            "keepdims"_a = false, doc);
+  }
+
+  template <class... Arguments>
+  void add(const Arguments&... arguments) const {
+    add_function(arguments...);
+    add_method(arguments...);
   }
 };
 
@@ -62,13 +73,17 @@ void bind_reductions(nb::module_& module, TensorClass& tensor) {
   both.add("min", plain<min>, "The least element along the chosen axes; NaN if there is one.");
   both.add("max", plain<max>, "The greatest element along the chosen axes; NaN if there is one.");
   both.add("mean", plain<mean>, "The average along the chosen axes; NaN of no elements.");
-  both.add("var", spread<var>,
-           "The variance along the chosen axes. `correction` is taken from the count.",
-           "correction"_a = 0.0);
-  both.add("std", spread<stddev>, "The square root of `var`.", "correction"_a = 0.0);
+  both.add_function("var", spread<var>,
+                    "The variance along the chosen axes. `correction` is taken from the count.",
+                    "correction"_a = 0.0);
+  both.add_function("std", spread<stddev>, "The square root of `var`.", "correction"_a = 0.0);
+  both.add_method("var", spread<var>, "`tercet.var`, with `ddof` as its correction.",
+                  "ddof"_a = 0.0);
+  both.add_method("std", spread<stddev>, "The square root of `var`.", "ddof"_a = 0.0);
   both.add("any", plain<any>, "Whether any element along the chosen axes is nonzero.");
   both.add("all", plain<every>, "Whether every element along the chosen axes is nonzero.");
-  both.add("count_nonzero", plain<count_nonzero>, "How many elements along the axes are nonzero.");
+  both.add_function("count_nonzero", plain<count_nonzero>,
+                    "How many elements along the axes are nonzero.");
   both.add("argmin", position<argmin>, "The position of the first least element, or first NaN.");
   both.add("argmax", position<argmax>, "The position of the first greatest element, or first NaN.");
 

@@ -146,6 +146,7 @@ def self_containing_list():
         (2**64, {}, OverflowError, "64 bits"),
         (1j, {"dtype": "float32"}, TypeError, "complex"),
         (1, {"dtype": "float33"}, TypeError, "float33"),
+        (1, {"dtype": "\ud800"}, TypeError, "ud800"),
         ([1], {"copy": False}, ValueError, "copy=False"),
         (np.zeros(2, ">f4"), {"copy": False}, ValueError, "byte order"),
         (np.zeros(2), {"copy": False, "dtype": "float32"}, ValueError, "float64"),
@@ -245,6 +246,7 @@ def test_numpy_numbers_keep_their_dtype_as_operands(device):
     assert_same(x * np.int16(100), a * np.int16(100))
     assert_same(np.float32(0.5) * x, np.float32(0.5) * a)
     assert_same(np.int8(0) < x, a > 0)
+    assert_same(tc.full(2, np.int8(3), device=device), np.full(2, np.int8(3)))
     assert (x + np.float64(1)).dtype == narrowed(device, "float64")
 
 

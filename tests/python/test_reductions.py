@@ -114,8 +114,9 @@ def test_methods_take_their_axis_by_position(device):
     x = from_numpy(a, device)
     for name in ["sum", "prod", "min", "max", "any", "all", "argmin", "argmax"]:
         assert_same(getattr(x, name)(0, keepdims=True), getattr(a, name)(0, keepdims=True))
-    for name in ["mean", "var", "std"]:
-        assert_close(getattr(x, name)(1), getattr(a, name)(1))
+    assert_close(x.mean(1), a.mean(1))
+    for name in ["var", "std"]:
+        assert_close(getattr(x, name)(1, ddof=1), getattr(a, name)(1, ddof=1))
 
 
 def test_nan_and_infinity(device):
@@ -207,6 +208,7 @@ def test_running_totals_of_each_kind(device, dtype):
         (lambda x: tc.mean(x, axis=(0, -2)), tc.AxisError, "mean"),
         (lambda x: tc.argmax(x, axis=(0, 1)), TypeError, "argmax: .*tuple"),
         (lambda x: tc.max(x, axis=1.0), TypeError, "max: .*float"),
+        (lambda x: x.max(True), TypeError, "max: .*bool"),
         (lambda x: tc.max(x * 1j), TypeError, "max: .*complex"),
         (lambda x: tc.sum([1, 2]), TypeError, "sum: .*asarray"),
         (lambda x: tc.cumulative_sum(x), ValueError, "cumulative_sum"),
