@@ -109,7 +109,7 @@ Axes read(const Call& call, nb::handle object, As<Axes> tag);
 
 template <class T>
 auto read(const Call& call, nb::handle object, As<std::optional<T>> /*tag*/) {
-  using Result = std::optional<decltype(read(call, object, As<T>{}))>;
+  using Result = std::optional<std::remove_cvref_t<decltype(read(call, object, As<T>{}))>>;
   return object.is_none() ? Result() : Result(read(call, object, As<T>{}));
 }
 
