@@ -79,8 +79,9 @@ class GroupLowering final : Lowering {
     const Layout along_axis{.shape = {std::max<std::int64_t>(parameters()[indexed_length], 1)},
                             .strides = {parameters()[indexed_stride]}};
     step_.sources.back().displacement = along_axis.reach();
-    indexed_bytes_ += footprint(current_->map.over(step_.extents), dtype());
-    return decode_parts(Op::input_at, {displacement, valid}, operand, dtype());
+    const DType loaded = trace_.node(source.entry).dtype;
+    indexed_bytes_ += footprint(current_->map.over(step_.extents), loaded);
+    return decode_parts(Op::input_at, {displacement, valid}, operand, loaded);
   }
 
   void check(ir::Value valid, ir::Value index) override {
