@@ -74,6 +74,28 @@ struct ScatterReduceOptions {
 [[nodiscard]] Tensor scatter_reduce(const Tensor& x, const Tensor& indices, const Operand& src,
                                     const ScatterReduceOptions& options = {});
 
+/// What `put` does with an index that is out of range. Under `clip` a negative one is, too.
+enum class PutMode : std::uint8_t { raise, wrap, clip };
+
+struct PutOptions {
+  PutMode mode = PutMode::raise;
+};
+
+/// Writes `values`, cast and repeated as needed, at `indices` of the flattened `x`. On every device
+/// an index that is out of range is an IndexError from the call, which leaves `x` as it was.
+///
+///     Tensor x = zeros({2, 2});
+///     put(x, asarray({0, -1}), 7);  // [[7, 0], [0, 7]]
+void put(Tensor& x, const Tensor& indices, const Operand& values, const PutOptions& options = {});
+
+struct PutAlongAxisOptions {
+  std::optional<int> axis = -1;  ///< Unset: index the flattened tensor.
+};
+
+/// Writes `values`, cast and broadcast, where `take_along_axis` would read. It fails as `put` does.
+void put_along_axis(Tensor& x, const Tensor& indices, const Operand& values,
+                    const PutAlongAxisOptions& options = {});
+
 /// The positions of the nonzero elements in row-major order, one vector for each axis. It waits
 /// for the device, to learn their number.
 /// @throws ValueError if `x` has no axes.

@@ -24,6 +24,8 @@ void bind_dlpack(nb::module_& module, TensorClass& tensor);
 
 void bind_elementwise(nb::module_& module);
 void bind_indexing(nb::module_& module);
+void bind_sets(nb::module_& module);
+void bind_statistics(nb::module_& module);
 void bind_sparse(nb::module_& module);
 void bind_io(nb::module_& module);
 

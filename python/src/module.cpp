@@ -36,6 +36,8 @@ void bind_all(nb::module_& module) {
   bind_dlpack(module, tensor);
   bind_elementwise(module);
   bind_indexing(module);
+  bind_sets(module);
+  bind_statistics(module);
   bind_sparse(module);
   bind_io(module);
 }
