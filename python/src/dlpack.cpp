@@ -78,10 +78,11 @@ template <class Managed>
 nb::capsule make_capsule(SharedMemory shared, bool copied) {
   struct Export {
     SharedMemory memory;
-    Managed managed{};
+    Managed managed;
   };
-  auto* exported = new Export{.memory = std::move(shared)};
+  auto* exported = new Export;
   auto& [memory, managed] = *exported;
+  memory = std::move(shared);
   managed.dl_tensor = {.data = memory.data,
                        .device = to_dlpack(memory.device),
                        .ndim = memory.shape.size(),
