@@ -64,9 +64,8 @@ std::optional<double> take_real(std::string_view& rest, char decimal) {
 template <class Integer>
 std::optional<Scalar> parse_as(std::string_view digits) {
   Integer value = 0;
-  const char* end = digits.data() + digits.size();
-  const auto result = std::from_chars(digits.data(), end, value);
-  if (result.ec != std::errc() || result.ptr != end) return {};
+  const auto result = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (result.ec != std::errc() || result.ptr != digits.data() + digits.size()) return {};
   return value;
 }
 
