@@ -98,8 +98,7 @@ Tensor copy_nested(const Call& call, nb::handle object, CreateOptions options, i
 }
 
 nb::object array_of(const Call& call, nb::handle object) {
-  nb::object array =
-      nb::hasattr(object, "__array__") ? object.attr("__array__")() : nb::none();
+  nb::object array = nb::hasattr(object, "__array__") ? object.attr("__array__")() : nb::none();
   if (!has_buffer(array)) call.refuse(object, "a number, a sequence of numbers or an array");
   return array;
 }
