@@ -1,12 +1,19 @@
 // Reading and writing files.
 //
 // A file that the system cannot open, read or write is a FileError. One with the wrong contents is
-// a ValueError that says where they are wrong.
+// a ValueError that says where they are wrong; a header is held against the length of the file
+// before anything is allocated. Each function that saves writes at exactly the path given, and
+// replaces a file that is already there in one step, so a failure leaves that file whole.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
+#include <initializer_list>
+#include <map>
 #include <optional>
+#include <string>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include "tercet/tensor.hpp"
@@ -24,10 +31,74 @@ struct LoadOptions {
 /// @throws ValueError if the file is damaged or cut short, or holds objects, records or text.
 [[nodiscard]] Tensor load(const std::filesystem::path& path, const LoadOptions& options = {});
 
-/// Writes `x` as a .npy file at exactly `path`. A file that is already there is replaced in one
-/// step, so a failure leaves it whole.
+/// Writes `x` as a .npy file.
 /// @throws TypeError for bfloat16 and the 8-bit floats, which the format cannot name.
 void save(const std::filesystem::path& path, const Tensor& x);
+
+/// Tensors under names, in the order in which the names came.
+class NamedTensors {
+ public:
+  using Entry = std::pair<std::string, Tensor>;
+
+  NamedTensors() = default;
+  NamedTensors(std::initializer_list<Entry> entries);
+
+  /// Adds a tensor, or replaces the one that has this name.
+  void set(const std::string& name, Tensor tensor);
+
+  [[nodiscard]] bool contains(const std::string& name) const { return places_.contains(name); }
+  /// @throws ValueError if no tensor has this name.
+  [[nodiscard]] Tensor at(const std::string& name) const;
+
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  [[nodiscard]] auto begin() const { return entries_.begin(); }
+  [[nodiscard]] auto end() const { return entries_.end(); }
+
+ private:
+  std::vector<Entry> entries_;
+  std::map<std::string, std::size_t> places_;
+};
+
+/// Reads every array of a NumPy .npz archive, compressed or not. The name of a member, less ".npy",
+/// is only ever a key. Of several members with one name the last stays, as in NumPy.
+///
+///     Tensor weights = io::load_npz("model.npz").at("weights");
+///
+/// @throws ValueError if the archive is damaged, or `load` would refuse one of its members.
+[[nodiscard]] NamedTensors load_npz(const std::filesystem::path& path,
+                                    const LoadOptions& options = {});
+
+/// `load` or `load_npz`, as the first bytes of the file say.
+[[nodiscard]] std::variant<Tensor, NamedTensors> load_any(const std::filesystem::path& path,
+                                                          const LoadOptions& options = {});
+
+/// Write a .npz archive of any size, with its members stored or deflated.
+///
+///     io::savez("model.npz", {{"weights", w}, {"bias", b}});
+///
+/// @throws TypeError as `save` does; ValueError unless each name is UTF-8 without a null character.
+void savez(const std::filesystem::path& path, const NamedTensors& tensors);
+void savez_compressed(const std::filesystem::path& path, const NamedTensors& tensors);
+
+using Metadata = std::map<std::string, std::string>;
+
+struct SaveSafetensorsOptions {
+  Metadata metadata = {};
+};
+
+/// Writes a safetensors file, which can hold bfloat16 and the 8-bit floats.
+/// @throws TypeError for complex128, which the format cannot name.
+/// @throws ValueError if a name is "__metadata__", or some text is not UTF-8.
+void save_safetensors(const std::filesystem::path& path, const NamedTensors& tensors,
+                      const SaveSafetensorsOptions& options = {});
+
+/// Reads every tensor of a safetensors file, in the order of their bytes.
+/// @throws ValueError unless the tensors fill the file exactly, without gaps or overlaps.
+[[nodiscard]] NamedTensors load_safetensors(const std::filesystem::path& path,
+                                            const LoadOptions& options = {});
+
+/// Reads the metadata of a safetensors file, and none of its tensors.
+[[nodiscard]] Metadata load_safetensors_metadata(const std::filesystem::path& path);
 
 struct LoadtxtOptions {
   /// What separates the columns. A space stands for any run of blanks. Unset: as the first row
@@ -53,5 +124,26 @@ struct LoadtxtOptions {
 /// @throws ValueError, which gives the line, the value and the fix, if a field is not a number of
 ///   the dtype or the rows differ in length.
 [[nodiscard]] Tensor loadtxt(const std::filesystem::path& path, const LoadtxtOptions& options = {});
+
+struct SavetxtOptions {
+  /// How to write the numbers: one pattern for all, one for each column, or one for a whole row. A
+  /// pattern has printf's `%[flags][width][.precision]` with one of `d i u e E f F g G`, or `%s`,
+  /// which is the default: the fewest digits that read back exactly, even as float64.
+  std::vector<std::string> fmt = {"%s"};
+  std::string delimiter = " ";
+  std::string newline = "\n";
+  std::string header = {};  ///< Lines before the table.
+  std::string footer = {};
+  std::string comments = "# ";  ///< What starts each line of the header and the footer.
+};
+
+/// Writes a matrix as a table of text, or a vector as a column. It is gzipped if `path` ends in
+/// ".gz". A complex number is one field, such as "(1+2j)". No locale has any effect.
+///
+///     io::savetxt("points.csv", x, {.delimiter = ",", .header = "x,y"});
+///
+/// @throws ValueError unless `x` has one or two axes, and `fmt` suits its columns.
+void savetxt(const std::filesystem::path& path, const Tensor& x,
+             const SavetxtOptions& options = {});
 
 }  // namespace tercet::io

@@ -1,5 +1,8 @@
 #include "tercet/io.hpp"
 
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+
 #include "define.hpp"
 
 namespace tercet::python {
@@ -10,6 +13,14 @@ template <>
 inline constexpr auto annotation<path> = const_name("str | bytes | os.PathLike[str]");
 template <>
 inline constexpr auto annotation<char> = const_name("str");
+template <>
+inline constexpr auto annotation<io::NamedTensors> =
+    const_name("collections.abc.Mapping[str, tercet.Tensor]");
+template <>
+inline constexpr auto annotation<io::Metadata> = const_name("collections.abc.Mapping[str, str]");
+template <>
+inline constexpr auto annotation<std::vector<std::string>> =
+    const_name("str | collections.abc.Sequence[str]");
 
 path read(const Call& /*call*/, nb::handle object, As<path> /*tag*/) {
   PyObject* encoded = nullptr;
@@ -27,7 +38,82 @@ char read(const Call& call, nb::handle object, As<char> /*tag*/) {
   return given.front();
 }
 
+io::NamedTensors read(const Call& call, nb::handle object, As<io::NamedTensors> /*tag*/) {
+  if (!nb::hasattr(object, "items")) call.refuse(object, "a mapping from names to tensors");
+  io::NamedTensors tensors;
+  for (const nb::handle item : object.attr("items")()) {
+    tensors.set(read_as<std::string>(call, item[0]), read_as<Tensor>(call, item[1]).alias());
+  }
+  return tensors;
+}
+
+io::Metadata read(const Call& call, nb::handle object, As<io::Metadata> /*tag*/) {
+  if (!nb::hasattr(object, "items")) call.refuse(object, "a mapping from strings to strings");
+  io::Metadata metadata;
+  for (const nb::handle item : object.attr("items")()) {
+    metadata.emplace(read_as<std::string>(call, item[0]), read_as<std::string>(call, item[1]));
+  }
+  return metadata;
+}
+
+std::vector<std::string> read(const Call& call, nb::handle object,
+                              As<std::vector<std::string>> /*tag*/) {
+  if (!nb::isinstance<nb::list>(object) && !nb::isinstance<nb::tuple>(object))
+    return {read_as<std::string>(call, object)};
+  std::vector<std::string> texts;
+  for (const nb::handle item : object) texts.push_back(read_as<std::string>(call, item));
+  return texts;
+}
+
 namespace {
+
+using MaybeDevice = std::optional<Device>;
+using TensorDict = nb::typed<nb::dict, nb::str, Tensor>;
+
+TensorDict to_dict(const io::NamedTensors& tensors) {
+  nb::dict by_name;
+  for (const auto& [name, tensor] : tensors)
+    by_name[nb::str(name.data(), name.size())] = to_python(tensor.alias());
+  return by_name;
+}
+
+nb::any load_npy_or_npz(Argument<path> file, Argument<MaybeDevice> device) {
+  const Call call("load");
+  auto loaded =
+      invoke<Gil::release>(call, io::load_any, file.get(call), io::LoadOptions{device.get(call)});
+  if (auto* tensor = std::get_if<Tensor>(&loaded))
+    return nb::borrow<nb::any>(to_python(std::move(*tensor)));
+  return nb::borrow<nb::any>(to_dict(std::get<io::NamedTensors>(loaded)));
+}
+
+TensorDict load_safetensors_file(Argument<path> file, Argument<MaybeDevice> device) {
+  const Call call("load_safetensors");
+  return to_dict(invoke<Gil::release>(call, io::load_safetensors, file.get(call),
+                                      io::LoadOptions{device.get(call)}));
+}
+
+void define_savez(nb::module_& io, const char* name, decltype(&io::savez) save, const char* doc) {
+  io.def(
+      name,
+      [name, save](Argument<path> file, const nb::args& unnamed, const nb::kwargs& named) {
+        const Call call(name);
+        auto tensors = read_as<io::NamedTensors>(call, named);
+        for (std::size_t i = 0; i < unnamed.size(); ++i) {
+          const std::string key = "arr_" + std::to_string(i);
+          if (tensors.contains(key))
+            throw ValueError(call.message(key + " is both a keyword and an unnamed tensor"));
+          tensors.set(key, read_as<Tensor>(call, unnamed[i]).alias());
+        }
+        invoke<Gil::release>(call, save, file.get(call), tensors);
+      },
+      "file"_a, "args"_a, "kwds"_a, doc);
+}
+
+void save_text(const path& file, const Tensor& x, const std::vector<std::string>& fmt,
+               const std::string& delimiter, const std::string& newline, const std::string& header,
+               const std::string& footer, const std::string& comments) {
+  io::savetxt(file, x, {fmt, delimiter, newline, header, footer, comments});
+}
 
 Tensor load_text(const path& file, std::optional<DType> dtype, std::optional<char> delimiter,
                  std::int64_t skiprows, const std::optional<Shape>& usecols, int ndmin,
@@ -42,18 +128,46 @@ Tensor load_text(const path& file, std::optional<DType> dtype, std::optional<cha
   return io::loadtxt(file, options);
 }
 
+void bind_numpy_files(nb::module_& io) {
+  io.def("load", load_npy_or_npz, "file"_a, nb::kw_only(), optional("device"),
+         "Reads a NumPy .npy file as a tensor, or a .npz archive as a dict of tensors.\n\n"
+         "It takes any version, and either order of axes and of bytes. It never unpickles: a\n"
+         "file of objects, records or text raises ValueError.");
+  define(io, "save", io::save, "file"_a, "arr"_a,
+         "Writes a .npy file at exactly this path. A failure leaves an older file whole.");
+  define_savez(io, "savez", io::savez,
+               "Writes a .npz archive, as `save` writes a file.\n\n"
+               "The tensors without a keyword are named arr_0, arr_1 and so on.");
+  define_savez(io, "savez_compressed", io::savez_compressed, "`savez`, with deflated members.");
+}
+
+void bind_safetensors(nb::module_& io) {
+  define(
+      io, "save_safetensors",
+      +[](const path& file, const io::NamedTensors& tensors,
+          const std::optional<io::Metadata>& metadata) {
+        io::save_safetensors(file, tensors, {metadata.value_or(io::Metadata())});
+      },
+      "file"_a, "tensors"_a, optional("metadata"),
+      "Writes a safetensors file, as `save` writes a file. It takes every dtype but complex128.");
+  io.def("load_safetensors", load_safetensors_file, "file"_a, nb::kw_only(), optional("device"),
+         "Reads a safetensors file as a dict of tensors.");
+  define(io, "load_safetensors_metadata", io::load_safetensors_metadata, "file"_a,
+         "Reads the metadata of a safetensors file, and none of its tensors.");
+}
+
 }  // namespace
 
 void bind_io(nb::module_& module) {
-  const nb::module_ io = module.def_submodule("io", "Reading and writing files.");
-  define(
-      io, "load",
-      +[](const path& file, std::optional<Device> device) { return io::load(file, {device}); },
-      "file"_a, nb::kw_only(), optional("device"),
-      "Reads a NumPy .npy file of any version, in either order of axes and of bytes.\n\n"
-      "It never unpickles: a file of objects, records or text raises ValueError.");
-  define(io, "save", io::save, "file"_a, "arr"_a,
-         "Writes a .npy file at exactly this path. A failure leaves an older file whole.");
+  nb::module_ io = module.def_submodule("io", "Reading and writing files.");
+  bind_numpy_files(io);
+  bind_safetensors(io);
+  define(io, "savetxt", save_text, "fname"_a, "X"_a, "fmt"_a = "%s", "delimiter"_a = " ",
+         "newline"_a = "\n", "header"_a = "", "footer"_a = "", "comments"_a = "# ",
+         "Writes a matrix as a table of text, or a vector as a column; gzipped for '.gz'.\n\n"
+         "`fmt` is one pattern for all columns, one for each, or one for a whole row. It takes\n"
+         "%d, %e, %f and %g with flags, width and precision, and %s, which gives the fewest\n"
+         "digits that read back exactly. A failure leaves an older file whole.");
   define(io, "loadtxt", load_text, "fname"_a, optional("dtype"), nb::kw_only(),
          optional("delimiter"), "skiprows"_a = 0, optional("usecols"), "ndmin"_a = 0,
          optional("decimal"), optional("device"),

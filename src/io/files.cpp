@@ -3,14 +3,30 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <utility>
 
+#include "backends/cpu/threads.hpp"
 #include "core/text.hpp"
 #include "tercet/errors.hpp"
 
 namespace tercet::io {
+namespace {
+
+/// Only a regular file has a length to hold its header against.
+std::int64_t regular_length(const NamedFile& name, std::FILE* stream) {
+  struct stat status{};
+  if (stream == nullptr || fstat(fileno(stream), &status) != 0) name.fail("open");
+  if (!S_ISREG(status.st_mode)) {
+    errno = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
+    name.fail("read");
+  }
+  return status.st_size;
+}
+
+}  // namespace
 
 void NamedFile::fail(std::string_view action) const {
   const std::error_code code(errno, std::generic_category());
@@ -19,7 +35,8 @@ void NamedFile::fail(std::string_view action) const {
 }
 
 void NamedFile::reject(std::string_view problem) const {
-  throw ValueError(text("{}: '{}': {}", function, path.string(), problem));
+  throw ValueError(
+      text("{}: '{}'{}{}: {}", function, path.string(), part.empty() ? "" : ", ", part, problem));
 }
 
 std::string excerpt(std::string_view contents) {
@@ -32,25 +49,48 @@ std::string excerpt(std::string_view contents) {
   return text("'{}{}'", shown, contents.size() > longest ? "..." : "");
 }
 
-InputFile::InputFile(NamedFile name)
-    : name_(std::move(name)), stream_(std::fopen(name_.path.c_str(), "rbe")) {
-  struct stat status{};
-  if (!stream_ || fstat(fileno(stream_.get()), &status) != 0) name_.fail("open");
-  if (!S_ISREG(status.st_mode)) {
-    // Only a regular file has a length to hold its header against.
-    errno = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
-    name_.fail("read");
+void Input::read(std::span<std::byte> destination, const Amend& amend) {
+  constexpr std::int64_t piece_bytes = 1 << 18;
+  const std::int64_t total = std::ssize(destination);
+  if (total > remaining()) name_.reject("the file is cut short");
+  const auto read_pieces = [&](cpu::Range pieces) {
+    for (std::int64_t index = pieces.first; index < pieces.last; ++index) {
+      const std::int64_t start = index * piece_bytes;
+      const std::span piece = destination.subspan(start, std::min(piece_bytes, total - start));
+      for (std::int64_t done = 0; done < std::ssize(piece);) {
+        const std::size_t count = fetch(position_ + start + done, piece.subspan(done));
+        if (count == 0) name_.reject("the file is cut short");
+        done += static_cast<std::int64_t>(count);
+      }
+      if (amend) amend(piece);
+    }
+  };
+  const std::int64_t pieces = (total + piece_bytes - 1) / piece_bytes;
+  if (is_random_access()) {
+    cpu::parallel_for(pieces, piece_bytes, read_pieces);
+  } else {
+    read_pieces({.last = pieces});
   }
-  remaining_ = status.st_size;
+  position_ += total;
 }
 
-void InputFile::read(std::span<std::byte> destination) {
-  if (destination.empty()) return;
-  if (std::fread(destination.data(), 1, destination.size(), stream_.get()) < destination.size()) {
-    if (std::ferror(stream_.get()) != 0) name_.fail("read");
-    name_.reject("the file is cut short");
-  }
-  remaining_ -= std::ssize(destination);
+std::string Input::read_text(std::int64_t length) {
+  std::string characters(static_cast<std::size_t>(length), '\0');
+  read(std::as_writable_bytes(std::span(characters)));
+  return characters;
+}
+
+InputFile::InputFile(const NamedFile& name)
+    : InputFile(name, Stream(std::fopen(name.path.c_str(), "rbe"))) {}
+
+InputFile::InputFile(const NamedFile& name, Stream stream)
+    : Input(name, regular_length(name, stream.get())), stream_(std::move(stream)) {}
+
+std::size_t InputFile::fetch(std::int64_t position, std::span<std::byte> destination) {
+  const ssize_t count = TEMP_FAILURE_RETRY(
+      pread(fileno(stream_.get()), destination.data(), destination.size(), position));
+  if (count < 0) name().fail("read");
+  return static_cast<std::size_t>(count);
 }
 
 OutputFile::OutputFile(NamedFile name) : name_(std::move(name)), target_(name_.path) {
@@ -82,6 +122,16 @@ OutputFile::~OutputFile() {
 
 void OutputFile::write(std::span<const std::byte> bytes) {
   if (std::fwrite(bytes.data(), 1, bytes.size(), stream_.get()) < bytes.size()) name_.fail("write");
+}
+
+void OutputFile::seek(std::int64_t offset, int whence) {
+  if (std::fseek(stream_.get(), offset, whence) != 0) name_.fail("write");
+}
+
+std::int64_t OutputFile::position() const {
+  const std::int64_t offset = std::ftell(stream_.get());
+  if (offset < 0) name_.fail("write");
+  return offset;
 }
 
 void OutputFile::commit() {

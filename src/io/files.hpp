@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace tercet::io {
 
@@ -15,6 +17,7 @@ namespace tercet::io {
 struct NamedFile {
   const char* function;
   std::filesystem::path path;
+  std::string part = {};  ///< The member or the tensor in question, as messages call it.
 
   /// @throws FileError, with `errno` as the reason why `action` failed.
   [[noreturn]] void fail(std::string_view action) const;
@@ -31,20 +34,53 @@ struct CloseFile {
 };
 using Stream = std::unique_ptr<std::FILE, CloseFile>;
 
-class InputFile {
+/// Bytes of a known number that are read in order: a file, or a member of an archive.
+class Input {
  public:
-  explicit InputFile(NamedFile name);
+  using Amend = std::function<void(std::span<std::byte>)>;
+
+  Input(const Input&) = delete;
+  Input& operator=(const Input&) = delete;
+  virtual ~Input() = default;
+
+  [[nodiscard]] const NamedFile& name() const { return name_; }
 
   /// The bytes that have not been read yet.
-  [[nodiscard]] std::int64_t remaining() const { return remaining_; }
+  [[nodiscard]] std::int64_t remaining() const { return size_ - position_; }
 
-  /// @throws ValueError if the file ends first.
-  void read(std::span<std::byte> destination);
+  /// Fills `destination`. Each piece of it goes to `amend` while it is still in the cache, perhaps
+  /// on another thread. No piece splits an element.
+  /// @throws ValueError if the bytes end first.
+  void read(std::span<std::byte> destination, const Amend& amend = {});
+
+  [[nodiscard]] std::string read_text(std::int64_t length);
+
+ protected:
+  Input(NamedFile name, std::int64_t size) : name_(std::move(name)), size_(size) {}
+
+  /// Whether `fetch` takes any position, on several threads at once.
+  [[nodiscard]] virtual bool is_random_access() const = 0;
+
+  /// Reads some bytes from `position` on, and gives their number, which is 0 only at the end.
+  virtual std::size_t fetch(std::int64_t position, std::span<std::byte> destination) = 0;
 
  private:
   NamedFile name_;
+  std::int64_t size_;
+  std::int64_t position_ = 0;
+};
+
+class InputFile final : public Input {
+ public:
+  explicit InputFile(const NamedFile& name);
+
+ private:
+  InputFile(const NamedFile& name, Stream stream);
+
+  [[nodiscard]] bool is_random_access() const override { return true; }
+  std::size_t fetch(std::int64_t position, std::span<std::byte> destination) override;
+
   Stream stream_;
-  std::int64_t remaining_ = 0;
 };
 
 /// A file that takes its place only once it is complete.
@@ -56,6 +92,13 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::span<const std::byte> bytes);
+  void write(std::string_view characters) { write(std::as_bytes(std::span(characters))); }
+  /// As `fseek` and `ftell`.
+  void seek(std::int64_t offset, int whence);
+  [[nodiscard]] std::int64_t position() const;
+  /// For a library that does the writing itself.
+  [[nodiscard]] int descriptor() const { return fileno(stream_.get()); }
+
   void commit();
 
  private:

@@ -52,8 +52,8 @@ class HeaderParser {
     if (found == all_dtypes.end()) {
       name_.reject(text("Tercet has no dtype for its elements, which are {}", excerpt(descr)));
     }
-    header_.dtype = *found;
-    header_.big_endian = descr.starts_with('>');
+    header_.stored.dtype = *found;
+    header_.stored.big_endian = descr.starts_with('>');
   }
 
   void read_order() {
@@ -67,8 +67,8 @@ class HeaderParser {
       std::int64_t length = -1;
       const char* end = std::from_chars(rest_.data(), rest_.data() + rest_.size(), length).ptr;
       if (length < 0) reject(text("has no valid length at {}", excerpt(rest_)));
-      if (header_.shape.size() == max_rank) reject(text("has over {} axes", max_rank));
-      header_.shape.push_back(length);
+      if (header_.stored.shape.size() == max_rank) reject(text("has over {} axes", max_rank));
+      header_.stored.shape.push_back(length);
       rest_.remove_prefix(end - rest_.data());
       accept("L");  // Python 2's long integers.
       if (!accept(",")) return expect(")");
@@ -104,18 +104,13 @@ class HeaderParser {
   NpyHeader header_;
 };
 
-std::string read_text(InputFile& file, std::int64_t length) {
-  std::string bytes(static_cast<std::size_t>(length), '\0');
-  file.read(std::as_writable_bytes(std::span(bytes)));
-  return bytes;
-}
-
 /// Reads up to the literal, and gives its length.
-std::int64_t read_preamble(InputFile& file, const NamedFile& name) {
-  const std::string start = read_text(file, std::min(std::ssize(magic), file.remaining()));
-  if (start.starts_with("PK")) name.reject("it is a zip archive, such as .npz; unpack it first");
+std::int64_t read_preamble(Input& file) {
+  const NamedFile& name = file.name();
+  const std::string start = file.read_text(std::min(std::ssize(magic), file.remaining()));
+  if (start.starts_with("PK")) name.reject("it is a zip archive, such as .npz; use load_npz");
   if (start != magic) name.reject("it is not a .npy file; for text, use loadtxt");
-  const std::string version = read_text(file, 2);
+  const std::string version = file.read_text(2);
   if (version[0] < 1 || version[0] > 3) {
     name.reject(text("its version is {}, and the format has 1 to 3", static_cast<int>(version[0])));
   }
@@ -124,25 +119,18 @@ std::int64_t read_preamble(InputFile& file, const NamedFile& name) {
   return length;
 }
 
-bool holds_elements(const NpyHeader& header, std::int64_t bytes) {
-  if (std::ranges::count(header.shape, 0) > 0) return true;
-  // Dividing cannot overflow, as the product could.
-  std::int64_t room = bytes / itemsize(header.dtype);
-  for (const std::int64_t length : header.shape) room /= length;
-  return room > 0;
-}
-
 }  // namespace
 
-NpyHeader read_npy_header(InputFile& file, const NamedFile& name) {
+NpyHeader read_npy_header(Input& file) {
+  const NamedFile& name = file.name();
   constexpr std::int64_t longest = 1 << 20;
-  const std::int64_t length = read_preamble(file, name);
+  const std::int64_t length = read_preamble(file);
   if (length > file.remaining()) name.reject("the file is cut short inside its header");
   if (length > longest) name.reject(text("its header of {} bytes is too long", length));
-  NpyHeader header = HeaderParser(read_text(file, length), name).parse();
-  if (!holds_elements(header, file.remaining())) {
+  NpyHeader header = HeaderParser(file.read_text(length), name).parse();
+  if (!header.stored.fits_in(file.remaining())) {
     name.reject(text("the file is cut short: {} bytes are too few for {} of shape {}",
-                     file.remaining(), header.dtype, header.shape));
+                     file.remaining(), header.stored.dtype, header.stored.shape));
   }
   return header;
 }

@@ -3,22 +3,18 @@
 
 #include <string>
 
-#include "io/files.hpp"
-#include "tercet/dtype.hpp"
-#include "tercet/shape.hpp"
+#include "io/tensor_bytes.hpp"
 
 namespace tercet::io {
 
 struct NpyHeader {
-  DType dtype = float64;
-  Shape shape;
-  bool big_endian = false;
+  StoredTensor stored;  ///< With the shape that the header gives, whatever the order.
   bool fortran_order = false;
 };
 
 /// Reads up to the first element.
 /// @throws ValueError unless the header is sound and the file holds all the elements it promises.
-[[nodiscard]] NpyHeader read_npy_header(InputFile& file, const NamedFile& name);
+[[nodiscard]] NpyHeader read_npy_header(Input& file);
 
 /// All that comes before little-endian elements in row-major order.
 /// @throws TypeError if the format has no name for `dtype`.

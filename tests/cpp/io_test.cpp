@@ -42,6 +42,23 @@ TEST(Files, ATableGoesThroughNpyUnchanged) {
   std::filesystem::remove(path);
 }
 
+TEST(Files, NamedTensorsGoThroughBothArchives) {
+  const std::filesystem::path path = testing::TempDir() + text("tercet-archive-{}", getpid());
+  for (const Device device : test::test_devices()) {
+    const io::NamedTensors saved = {{"z", asarray({1, 2}, {.device = device})},
+                                    {"a", asarray({0.5F}, {.device = device})}};
+    io::savez_compressed(path, saved);
+    io::save_safetensors(path, io::load_npz(path), {.metadata = {{"step", "7"}}});
+    const io::NamedTensors loaded = io::load_safetensors(path, {.device = device});
+    EXPECT_EQ(loaded.begin()->first, "z");
+    EXPECT_EQ(loaded.at("z").to_vector<int>(), (std::vector{1, 2}));
+    EXPECT_EQ(loaded.at("a").item<float>(), 0.5F);
+    EXPECT_THROW(static_cast<void>(loaded.at("absent")), ValueError);
+    EXPECT_EQ(io::load_safetensors_metadata(path).at("step"), "7");
+  }
+  std::filesystem::remove(path);
+}
+
 TEST(Files, AnErrorCarriesTheSystemsReason) {
   try {
     static_cast<void>(io::load(testing::TempDir() + "tercet-absent.npy"));

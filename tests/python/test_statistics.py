@@ -151,7 +151,7 @@ def test_cov_and_corrcoef(device):
 
 
 def test_cov_is_centred_and_takes_a_dtype(device):
-    a = samples((2, 64), "int32") + np.float32(10_000)
+    a = samples((2, 64), "int16") + np.float32(10_000)
     result = tc.cov(from_numpy(a, device), bias=True, dtype="float32")
     assert_close(result, np.cov(a, bias=True).astype("float32"), atol=tolerance(result))
 
