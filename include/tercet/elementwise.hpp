@@ -67,6 +67,13 @@ namespace tercet {
 [[nodiscard]] Tensor imag(const Tensor& x);
 [[nodiscard]] Tensor conj(const Tensor& x);
 
+/// The complex number with these parts, which keeps their infinities and the signs of their zeros.
+/// @throws TypeError if a part is itself complex.
+[[nodiscard]] Tensor complex(const Operand& real, const Operand& imag);
+
+/// The angle of `x` from the positive real axis, from -pi to pi.
+[[nodiscard]] Tensor angle(const Tensor& x);
+
 // Powers and logarithms
 
 /// `x1` to the power `x2`. A plain exponent of 1, 2, 3, 0.5 or -1 costs only plain arithmetic.
@@ -82,12 +89,21 @@ namespace tercet {
 /// The square root; NaN for a real number below zero.
 [[nodiscard]] Tensor sqrt(const Tensor& x);
 
+/// `1 / sqrt(x)`.
+[[nodiscard]] Tensor rsqrt(const Tensor& x);
+
+/// The cube root of a real number, which is exact for an exact cube.
+[[nodiscard]] Tensor cbrt(const Tensor& x);
+
 /// `sqrt(x1 * x1 + x2 * x2)`, without overflow or underflow on the way.
 [[nodiscard]] Tensor hypot(const Operand& x1, const Operand& x2);
 
 /// e to the power `x`, and that minus 1, which keeps its digits near zero.
 [[nodiscard]] Tensor exp(const Tensor& x);
 [[nodiscard]] Tensor expm1(const Tensor& x);
+
+/// 2 to the power `x`, which is exact for a whole number.
+[[nodiscard]] Tensor exp2(const Tensor& x);
 
 /// Logarithms to the bases e, 2 and 10: minus infinity at zero, and NaN for reals below it.
 [[nodiscard]] Tensor log(const Tensor& x);

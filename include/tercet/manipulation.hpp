@@ -69,15 +69,34 @@ struct PadWidth {
   std::int64_t after = 0;
 };
 
-struct PadOptions {
-  Scalar constant_values = 0;  ///< The fill, cast to the dtype of `x`.
+/// What lies past the ends. Each example widens `1 2 3` by two at the front.
+enum class PadMode : std::uint8_t {
+  constant,   ///< `0 0 1 2 3`
+  edge,       ///< `1 1 1 2 3`
+  reflect,    ///< `3 2 1 2 3`
+  symmetric,  ///< `2 1 1 2 3`
+  wrap,       ///< `2 3 1 2 3`
 };
 
-/// Surrounds `x` with a fill value. `widths` has one entry for each axis, or one for all.
+/// The fill at each end of one axis.
+struct PadValues {
+  Scalar before = 0;
+  Scalar after = 0;
+};
+
+struct PadOptions {
+  PadMode mode = PadMode::constant;
+  Scalar constant_values = 0;  ///< The fill of the constant mode, cast to the dtype of `x`.
+  /// In its place, fills for each axis, or one pair for all. A corner takes the later axis's.
+  std::vector<PadValues> values_by_axis = {};
+};
+
+/// Widens the axes of `x`, by any amount. `widths` has one entry for each axis, or one for all.
 ///
-///     pad(asarray({1, 2}), {{1, 2}}, {.constant_values = 9});  // [9, 1, 2, 9, 9]
+///     pad(asarray({1, 2}), {{1, 2}}, {.constant_values = 9});   // [9, 1, 2, 9, 9]
+///     pad(asarray({1, 2}), {{1, 2}}, {.mode = PadMode::wrap});  // [2, 1, 2, 1, 2]
 ///
-/// @throws ValueError if a width is negative.
+/// @throws ValueError if a width is negative, or a mode needs the elements of an empty axis.
 [[nodiscard]] Tensor pad(const Tensor& x, const std::vector<PadWidth>& widths,
                          const PadOptions& options = {});
 

@@ -19,10 +19,16 @@ void bind_devices(nb::module_& module);
 // These add functions to the module and the matching members to the class.
 void bind_creation(nb::module_& module, TensorClass& tensor);
 void bind_manipulation(nb::module_& module, TensorClass& tensor);
+void bind_parts(nb::module_& module, TensorClass& tensor);
+void bind_rearrangement(nb::module_& module, TensorClass& tensor);
 void bind_reductions(nb::module_& module, TensorClass& tensor);
 void bind_dlpack(nb::module_& module, TensorClass& tensor);
 
 void bind_elementwise(nb::module_& module);
+void bind_pad(nb::module_& module);
+void bind_products(nb::module_& module);
+void bind_differences(nb::module_& module);
+void bind_nan(nb::module_& module);
 void bind_indexing(nb::module_& module);
 void bind_sets(nb::module_& module);
 void bind_statistics(nb::module_& module);

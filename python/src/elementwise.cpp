@@ -1,5 +1,7 @@
 #include "tercet/elementwise.hpp"
 
+#include <numbers>
+
 #include "define.hpp"
 #include "tercet/special.hpp"
 
@@ -24,7 +26,10 @@ constexpr auto unary_functions = std::to_array<Row<Tensor>>({
     {"imag", imag, "The imaginary part."},
     {"conj", conj, "The complex conjugate."},
     {"sqrt", sqrt, "The square root; NaN below zero."},
+    {"rsqrt", rsqrt, "`1 / sqrt(x)`."},
+    {"cbrt", cbrt, "The cube root, which is exact for an exact cube."},
     {"exp", exp, "e to the power `x`."},
+    {"exp2", exp2, "2 to the power `x`."},
     {"expm1", expm1, "`exp(x) - 1`, which keeps its digits near zero."},
     {"log", log, "The natural logarithm: minus infinity at zero, and NaN below it."},
     {"log2", log2, "The logarithm to base 2."},
@@ -98,6 +103,10 @@ Tensor clip_between(const Tensor& x, const std::optional<Operand>& min,
   return clip(x, {.min = min, .max = max});
 }
 
+Tensor angle_in_unit(const Tensor& z, bool deg) {
+  return deg ? multiply(angle(z), 180 / std::numbers::pi) : angle(z);
+}
+
 }  // namespace
 
 void bind_elementwise(nb::module_& module) {
@@ -105,6 +114,10 @@ void bind_elementwise(nb::module_& module) {
   for (const auto& row : binary_functions) {
     define<Gil::keep_if_small>(module, row.name, row.function, "x1"_a, "x2"_a, row.doc);
   }
+  define<Gil::keep_if_small>(module, "complex", complex, "real"_a, "imag"_a,
+                             "The complex number with these parts.");
+  define<Gil::keep_if_small>(module, "angle", angle_in_unit, "z"_a, "deg"_a = false,
+                             "The angle from the positive real axis: in radians, unless `deg`.");
   define<Gil::keep_if_small>(module, "where", where, "condition"_a, "x1"_a, "x2"_a,
                              "`x1` where `condition` is nonzero, and `x2` elsewhere.");
   define<Gil::keep_if_small>(module, "clip", clip_between, "x"_a, optional("min"), optional("max"),

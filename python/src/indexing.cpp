@@ -3,9 +3,9 @@
 
 #include <nanobind/stl/pair.h>
 
-#include "define.hpp"
 #include "tercet/matmul.hpp"
 #include "tercet/sorting.hpp"
+#include "tuples.hpp"
 
 namespace tercet::python {
 
@@ -34,11 +34,7 @@ namespace {
 
 TensorTuple nonzero_positions(Argument<Tensor> x) {
   const Call call("nonzero");
-  nb::list positions;
-  for (Tensor& along_axis : invoke<Gil::release>(call, nonzero, x.get(call))) {
-    positions.append(to_python(std::move(along_axis)));
-  }
-  return nb::tuple(positions);
+  return to_tuple(invoke<Gil::release>(call, nonzero, x.get(call)));
 }
 
 void bind_gathers(nb::module_& module) {

@@ -4,52 +4,7 @@
 #include "define.hpp"
 
 namespace tercet::python {
-
-/// What `pad` takes for `pad_width`: anything that broadcasts to a pair for each axis.
-using PadWidths = std::vector<PadWidth>;
-template <>
-inline constexpr auto annotation<PadWidths> = const_name("tercet._PadWidth");
-
 namespace {
-
-PadWidth read_pair(const Call& call, nb::handle object) {
-  const auto pair = read_as<Shape>(call, object);
-  if (pair.size() != 1 && pair.size() != 2) {
-    throw ValueError(call.message("an axis takes one width or two, not " + to_string(pair)));
-  }
-  return {pair[0], pair.back()};
-}
-
-PadWidths read_widths(const Call& call, nb::handle object, int rank) {
-  if (nb::isinstance<nb::dict>(object)) {
-    PadWidths widths(rank);
-    for (const auto [key, value] : nb::borrow<nb::dict>(object)) {
-      const int axis = read_as<int>(call, key);
-      if (axis < -rank || axis >= rank) {
-        throw AxisError(call.message("axis " + std::to_string(axis) + " is out of range"));
-      }
-      widths[(axis + rank) % rank] = read_pair(call, value);
-    }
-    return widths;
-  }
-  if (nb::hasattr(object, "tolist")) return read_widths(call, object.attr("tolist")(), rank);
-  if (!is_array_like(object) ||
-      (nb::len(object) > 0 && PySequence_Check(nb::object(object[0]).ptr()) == 0)) {
-    return {read_pair(call, object)};
-  }
-  PadWidths widths;
-  for (const nb::handle pair : object) widths.push_back(read_pair(call, pair));
-  return widths;
-}
-
-Tensor padded(Argument<Tensor> argument, Argument<PadWidths> pad_width, Argument<std::string> mode,
-              Argument<Scalar> constant_values) {
-  const Call call("pad", {argument.object});
-  const Tensor& x = argument.get(call);
-  read_choice(call, mode.object, "mode", {"constant"});
-  return invoke<Gil::release>(call, pad, x, read_widths(call, pad_width.object, x.ndim()),
-                              PadOptions{.constant_values = constant_values.get(call)});
-}
 
 template <auto view, class... Parameters>
 Tensor tied(const Tensor& x, const Parameters&... parameters) {
@@ -146,10 +101,6 @@ void bind_manipulation(nb::module_& module, TensorClass& tensor) {
       module, "stack",
       +[](const std::vector<Tensor>& arrays, int axis) { return stack(arrays, {.axis = axis}); },
       "arrays"_a, nb::kw_only(), "axis"_a = 0, "Joins tensors of one shape along a new axis.");
-  module.def("pad", padded, "x"_a, "pad_width"_a, "mode"_a = "constant", "constant_values"_a = 0,
-             "Surrounds `x` with the number `constant_values`.\n\n"
-             "`pad_width` is one width, a pair `(before, after)`, a pair for each axis, or a dict\n"
-             "from axes to widths or pairs.");
 }
 
 }  // namespace tercet::python

@@ -32,9 +32,15 @@ void bind_all(nb::module_& module) {
   TensorClass tensor = bind_tensor(module);
   bind_creation(module, tensor);
   bind_manipulation(module, tensor);
+  bind_parts(module, tensor);
+  bind_rearrangement(module, tensor);
   bind_reductions(module, tensor);
   bind_dlpack(module, tensor);
   bind_elementwise(module);
+  bind_pad(module);
+  bind_products(module);
+  bind_differences(module);
+  bind_nan(module);
   bind_indexing(module);
   bind_sets(module);
   bind_statistics(module);

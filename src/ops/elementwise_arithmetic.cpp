@@ -128,6 +128,20 @@ Tensor conj(const Tensor& x) {
   return function(x);
 }
 
+Tensor complex(const Operand& real, const Operand& imag) {
+  static constexpr graph::Primitive primitive = {
+      .name = "complex", .lower = [](graph::Lowering& lowering) -> ir::Number {
+        return {lowering.dtype(), lowering.input(0).real, lowering.input(1).real};
+      }};
+  const std::array operands = {real, imag};
+  const DType parts = ops::result_type(primitive.name, operands);
+  if (is_complex(parts)) throw TypeError(text("complex: the parts have to be real, not {}", parts));
+  const DType dtype = ops::available_dtype(promote_types(parts, complex64),
+                                           ops::common_device(primitive.name, operands));
+  return ops::pointwise(primitive, operands, std::array{real_dtype(dtype), real_dtype(dtype)},
+                        dtype);
+}
+
 Tensor pow(const Operand& x1, const Operand& x2) {
   static constexpr Elementwise function("pow", costly_counting,
                                         [](auto a, auto b) { return ir::pow(a, b); });

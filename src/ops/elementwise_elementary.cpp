@@ -17,6 +17,18 @@ Tensor sqrt(const Tensor& x) {
   return function(x);
 }
 
+Tensor rsqrt(const Tensor& x) {
+  static constexpr Elementwise function("rsqrt", rules::floating,
+                                        [](auto a) { return ir::one_like(a) / ir::sqrt(a); });
+  return function(x);
+}
+
+Tensor cbrt(const Tensor& x) {
+  static constexpr Elementwise function("cbrt", rules::elementary,
+                                        [](Value a) { return ir::cbrt(a); });
+  return function(x);
+}
+
 Tensor hypot(const Operand& x1, const Operand& x2) {
   static constexpr Elementwise function("hypot", rules::elementary,
                                         [](Value a, Value b) { return ir::hypot(a, b); });
@@ -26,6 +38,12 @@ Tensor hypot(const Operand& x1, const Operand& x2) {
 Tensor exp(const Tensor& x) {
   static constexpr Elementwise function("exp", rules::elementary,
                                         [](auto a) { return ir::exp(a); });
+  return function(x);
+}
+
+Tensor exp2(const Tensor& x) {
+  static constexpr Elementwise function("exp2", rules::elementary,
+                                        [](auto a) { return ir::exp2(a); });
   return function(x);
 }
 
@@ -105,6 +123,16 @@ Tensor atan2(const Operand& x1, const Operand& x2) {
   static constexpr Elementwise function("atan2", rules::elementary,
                                         [](Value a, Value b) { return ir::atan2(a, b); });
   return function(x1, x2);
+}
+
+Tensor angle(const Tensor& x) {
+  constexpr ops::Rule rule = {.booleans = rules::as_default_real,
+                              .integers = rules::as_float,
+                              .gives = ops::Gives::real,
+                              .costly = true};
+  static constexpr Elementwise function(
+      "angle", rule, [](auto a) { return ir::atan2(ir::imag_part(a), ir::real_part(a)); });
+  return function(x);
 }
 
 Tensor sinh(const Tensor& x) {

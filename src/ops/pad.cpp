@@ -1,7 +1,9 @@
 #include "core/text.hpp"
+#include "ops/extension.hpp"
 #include "ops/support.hpp"
 #include "tercet/errors.hpp"
 #include "tercet/manipulation.hpp"
+#include "tercet/operators.hpp"
 
 namespace tercet {
 namespace {
@@ -37,18 +39,38 @@ Shape padded_shape(const Shape& shape, const std::vector<PadWidth>& widths) {
   return result;
 }
 
-}  // namespace
+/// `pairs` has one entry for each axis of `x`, or one for all.
+template <class Pair>
+std::vector<Pair> pair_for_each_axis(const char* what, const std::vector<Pair>& pairs,
+                                     const Tensor& x) {
+  if (std::ssize(pairs) == x.ndim()) return pairs;
+  if (pairs.size() == 1) return std::vector(static_cast<std::size_t>(x.ndim()), pairs.front());
+  throw ValueError(
+      text("pad: {} pairs of {} were given for the shape {}", pairs.size(), what, x.shape()));
+}
 
-Tensor pad(const Tensor& x, const std::vector<PadWidth>& widths, const PadOptions& options) {
-  if (std::ssize(widths) != x.ndim()) {
-    if (widths.size() == 1)
-      return pad(x, std::vector(static_cast<std::size_t>(x.ndim()), widths.front()), options);
-    throw ValueError(
-        text("pad: {} pairs of widths were given for the shape {}", widths.size(), x.shape()));
+/// What each element of the result, of `shape`, is if it lies outside `x`.
+graph::View pad_fill(const Tensor& x, const Shape& shape, const std::vector<PadWidth>& widths,
+                     const PadOptions& options) {
+  const auto everywhere = [&](const Scalar& value) {
+    return ops::constant("pad", value, x.dtype(), x.device(), shape);
+  };
+  if (options.values_by_axis.empty()) return everywhere(options.constant_values);
+  const std::vector<PadValues> values = pair_for_each_axis("values", options.values_by_axis, x);
+  Tensor fill = graph::tensor_of(everywhere(0));
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    const Tensor place = ops::coordinates(shape, axis, ops::index_dtype(shape[axis]), x.device());
+    fill =
+        where(place < widths[axis].before, graph::tensor_of(everywhere(values[axis].before)), fill);
+    fill = where(place >= shape[axis] - widths[axis].after,
+                 graph::tensor_of(everywhere(values[axis].after)), fill);
   }
-  const Shape shape = padded_shape(x.shape(), widths);
+  return graph::view_of(fill);
+}
+
+Tensor pad_with_fill(const Tensor& x, const std::vector<PadWidth>& widths, graph::View fill) {
+  const Shape shape = fill.layout.shape;
   const Device device = x.device();
-  graph::View fill = ops::constant("pad", options.constant_values, x.dtype(), device, shape);
   if (x.size() == 0) return graph::tensor_of(std::move(fill));
   if (shape == x.shape()) return graph::tensor_of(graph::copy_of("pad", graph::view_of(x)));
 
@@ -71,6 +93,31 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& widths, const PadOption
     call.inputs.push_back(ops::operand_as("pad", x.shape()[axis], dtype, device, shape));
   }
   return graph::tensor_of(graph::apply(std::move(call)));
+}
+
+Tensor pad_with_elements(const Tensor& x, const Shape& shape, const std::vector<PadWidth>& widths,
+                         PadMode mode) {
+  std::vector<ops::Stretch> stretches;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (shape[axis] == x.shape()[axis]) continue;
+    if (x.shape()[axis] == 0) {
+      throw ValueError(text("pad: axis {} of shape {} is empty, so only a constant can widen it",
+                            axis, x.shape()));
+    }
+    stretches.push_back({.axis = axis, .start = -widths[axis].before, .length = shape[axis]});
+  }
+  if (x.size() == 0) return graph::tensor_of(ops::constant("pad", 0, x.dtype(), x.device(), shape));
+  return ops::extended("pad", x, stretches, mode);
+}
+
+}  // namespace
+
+Tensor pad(const Tensor& x, const std::vector<PadWidth>& widths, const PadOptions& options) {
+  const std::vector<PadWidth> by_axis = pair_for_each_axis("widths", widths, x);
+  const Shape shape = padded_shape(x.shape(), by_axis);
+  if (options.mode != PadMode::constant) return pad_with_elements(x, shape, by_axis, options.mode);
+  return ops::composite(
+      [&] { return pad_with_fill(x, by_axis, pad_fill(x, shape, by_axis, options)); });
 }
 
 }  // namespace tercet

@@ -31,13 +31,29 @@ struct UnaryCase {
 };
 
 const UnaryCase unary_cases[] = {
-    {"sqrt", sqrt, sqrtl},    {"exp", exp, expl},          {"expm1", expm1, expm1l},
-    {"log", log, logl},       {"log2", log2, log2l},       {"log10", log10, log10l},
-    {"log1p", log1p, log1pl}, {"sin", sin, sinl},          {"cos", cos, cosl},
-    {"tan", tan, tanl},       {"asin", asin, asinl},       {"acos", acos, acosl},
-    {"atan", atan, atanl},    {"sinh", sinh, sinhl},       {"cosh", cosh, coshl},
-    {"tanh", tanh, tanhl},    {"asinh", asinh, asinhl},    {"acosh", acosh, acoshl},
-    {"atanh", atanh, atanhl}, {"erf", special::erf, erfl},
+    {"sqrt", sqrt, sqrtl},
+    {"exp", exp, expl},
+    {"expm1", expm1, expm1l},
+    {"log", log, logl},
+    {"log2", log2, log2l},
+    {"log10", log10, log10l},
+    {"log1p", log1p, log1pl},
+    {"sin", sin, sinl},
+    {"cos", cos, cosl},
+    {"tan", tan, tanl},
+    {"asin", asin, asinl},
+    {"acos", acos, acosl},
+    {"atan", atan, atanl},
+    {"sinh", sinh, sinhl},
+    {"cosh", cosh, coshl},
+    {"tanh", tanh, tanhl},
+    {"asinh", asinh, asinhl},
+    {"acosh", acosh, acoshl},
+    {"atanh", atanh, atanhl},
+    {"erf", special::erf, erfl},
+    {"cbrt", cbrt, cbrtl},
+    {"exp2", exp2, exp2l},
+    {"rsqrt", rsqrt, [](Exact x) { return 1 / sqrtl(x); }},
 };
 
 struct BinaryCase {

@@ -38,7 +38,9 @@ LOGIC = ["logical_and", "logical_or", "logical_xor"]
 BITWISE = ["bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_left_shift", "bitwise_right_shift"]
 ELEMENTARY = [
     "sqrt",
+    "cbrt",
     "exp",
+    "exp2",
     "expm1",
     "log",
     "log2",
@@ -186,6 +188,19 @@ def test_elementary_functions_of_every_narrow_float(device, dtype):
         exact = (scipy.special.erf if name == "erf" else getattr(np, name))(a.astype(np.float64))
         with naming(name):
             assert_close(result, exact.astype(dtype), ulps=1, atol=smallest_step)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_exact_cubes_and_whole_powers_of_two(device, dtype):
+    require(device, dtype)
+    info = np.finfo(dtype)
+    digits = np.arange(1, 2 ** ((info.nmant + 1) / 3), dtype=dtype)
+    roots = np.outer(digits, np.exp2([info.minexp // 3 + 1, -1, 0, 30], dtype=dtype))
+    roots[::2] *= -1
+    assert_same(tc.cbrt(from_numpy(roots * roots * roots, device)), roots)
+    powers = np.arange(info.minexp, info.maxexp, dtype="int32")
+    expected = np.ldexp(np.ones(1, dtype), powers)
+    assert_same(tc.exp2(from_numpy(powers.astype(dtype), device)), expected)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

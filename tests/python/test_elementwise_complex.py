@@ -5,8 +5,8 @@ import pytest
 
 import tercet as tc
 
-from edge_values import edge_values, evaluated
-from helpers import COMPLEX, assert_same, from_numpy, require, samples, to_numpy
+from edge_values import assert_identical, edge_values, evaluated
+from helpers import COMPLEX, assert_close, assert_same, from_numpy, require, samples, to_numpy
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -146,3 +146,24 @@ def test_powers_and_other_logarithms(device):
         assert_near(x**exponent, wide(a) ** exponent)
     exponents = np.array([0, 2.5], np.complex64)
     assert_same(0 ** from_numpy(exponents, device), np.array([1, 0], np.complex64))
+
+
+@pytest.mark.parametrize("dtype", COMPLEX)
+def test_joining_parts_and_the_angle(device, dtype):
+    require(device, dtype)
+    a = edge_values(dtype, device)
+    real, imag = from_numpy(a.real, device), from_numpy(a.imag, device)
+    joined = tc.complex(real, imag)
+    assert_same(joined, a)
+    assert_identical(tc.imag(joined), a.imag)
+    assert_close(tc.angle(joined), np.angle(a), atol=np.finfo(dtype).tiny)
+    assert_close(tc.angle(real, deg=True), np.angle(a.real, deg=True))
+    with pytest.raises(TypeError, match="complex: the parts have to be real"):
+        tc.complex(joined, 1)
+
+
+def test_exp2_and_rsqrt(device):
+    a = samples(200, "complex64", low=-3, high=3)
+    results = evaluated(["exp2", "rsqrt"], from_numpy(a, device))
+    assert_near(results["exp2"], np.exp2(wide(a)))
+    assert_near(results["rsqrt"], 1 / np.sqrt(wide(a)))

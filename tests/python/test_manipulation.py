@@ -151,7 +151,7 @@ def test_broadcast_shapes():
         (lambda x: tc.pad(x, (1, 2, 3)), ValueError, "pad"),
         (lambda x: tc.pad(x, [(1, 1)] * 3), ValueError, "pad"),
         (lambda x: tc.pad(x, {2: 1}), tc.AxisError, "pad"),
-        (lambda x: tc.pad(x, 1, "edge"), ValueError, "pad: .*'edge'"),
+        (lambda x: tc.pad(x, 1, "mean"), ValueError, "pad: .*'mean'"),
     ],
 )
 def test_refusals(call, error, message):

@@ -49,6 +49,7 @@ inline Value one_like(Value x) { return x.constant(1); }
 
 // complex_elementary.cpp
 [[nodiscard]] Complex exp(Complex z);
+[[nodiscard]] Complex exp2(Complex z);
 [[nodiscard]] Complex expm1(Complex z);
 [[nodiscard]] Complex log(Complex z);
 [[nodiscard]] Complex log2(Complex z);

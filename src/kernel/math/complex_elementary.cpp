@@ -70,6 +70,8 @@ Complex exp(Complex z) {
   return oscillate({size, size}, z.real, angle);
 }
 
+Complex exp2(Complex z) { return exp(z * z.real.constant(std::numbers::ln2)); }
+
 Complex expm1(Complex z) {
   const Complex power = exp(z);
   const Value half_sine = sin(0.5 * z.imag);

@@ -28,6 +28,12 @@ Scaled exp_in_parts(Value x) {
   return {.mantissa = polynomial(rest, coefficients::exp), .scale = power_of_two(steps.bits)};
 }
 
+/// `mantissa * 2^octaves`, where the bits of `octaves` have twice the bias added.
+Value times_power_of_two(Value mantissa, const Whole& octaves) {
+  const Value half = octaves.bits >> 1;
+  return mantissa * power_of_two(half) * power_of_two(octaves.bits - half);
+}
+
 /// `exp(size) / 2` for a positive `size`, also where `exp(size)` overflows.
 Value half_exp(Value size) {
   const auto [mantissa, scale] = exp_in_parts(minimum(size, highest_argument(format_of(size))));
@@ -59,8 +65,15 @@ Value exp(const Pair& x) {
   const Whole octaves = nearest_whole(head, 1 / ln2, 2 * format.bias);
   const Pair mantissa = head.constant(1) +
                         expm1_of_rest({head, select(head == sum.head, sum.tail, 0)}, octaves.value);
-  const Value half = octaves.bits >> 1;
-  return (mantissa.head + mantissa.tail) * power_of_two(half) * power_of_two(octaves.bits - half);
+  return times_power_of_two(mantissa.head + mantissa.tail, octaves);
+}
+
+Value exp2(Value x) {
+  const Format format = format_of(x);
+  const Value bounded = clamp(x, lowest_argument(format) / ln2, highest_argument(format) / ln2);
+  const Whole octaves = nearest_whole(bounded, 1, 2 * format.bias);
+  return times_power_of_two(polynomial((bounded - octaves.value) * ln2, coefficients::exp),
+                            octaves);
 }
 
 Value expm1(Value x) {

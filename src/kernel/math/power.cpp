@@ -1,4 +1,5 @@
-// Powers, and the hypotenuse.
+// Powers, the cube root and the hypotenuse.
+#include <array>
 #include <cmath>
 
 #include "kernel/math/real.hpp"
@@ -49,6 +50,19 @@ Value general_power(Value base, Value exponent, Value power_of_size) {
   return select((exponent == 0) | (base == 1), 1, result);
 }
 
+/// The cube root of a positive `x` that is far from the ends of the range, to about 15 bits.
+Value rough_cube_root(Value x) {
+  // The bits of a float are nearly its logarithm. The nudge centres the error of that, at 3%.
+  constexpr double nudge = 0.0337;
+  const Format format = format_of(x);
+  const double offset = std::ldexp((2.0 * format.bias / 3) - nudge, format.fraction_bits);
+  const Value bits = fma(convert(signed_bits(x), x.type()), 1.0 / 3, offset);
+  const Value guess = from_bits(convert(bits, signed_type(x.type())));
+  // One step of Halley's method.
+  const Value cube = guess * guess * guess;
+  return guess * (fma(x, 2, cube) / fma(cube, 2, x));
+}
+
 }  // namespace
 
 Value pow(Value base, Value exponent) {
@@ -56,6 +70,21 @@ Value pow(Value base, Value exponent) {
   const Value power = positive_power(abs(base), exponent);
   const Value is_usual = (base > 0) & (base < infinity) & ~is_nan(exponent);
   return amend(power, ~is_usual, [&] { return general_power(base, exponent, power); });
+}
+
+Value cbrt(Value x) {
+  const Value is_small = abs(x) < 1;
+  const Value size = abs(x) * select(is_small, 0x1p90, x.constant(0x1p-90));
+  // With a third of the digits the cube is exact, and so is its distance from `size`. The binomial
+  // series then adds a correction so small that only the last sum rounds by any amount that counts.
+  const int dropped = format_of(x).precision() - (format_of(x).precision() / 3);
+  const Value head = from_bits(unsigned_bits(rough_cube_root(size)) & (UINT64_MAX << dropped));
+  const Value cube = head * head * head;
+  const Value excess = (size - cube) / cube;
+  constexpr std::array series = {1.0 / 3, -1.0 / 9, 5.0 / 81, -10.0 / 243};
+  const Value root = fma(head * excess, polynomial(excess, series), head);
+  const Value unscaled = root * select(is_small, 0x1p-30, x.constant(0x1p30));
+  return select((size > 0) & is_finite(x), flip_sign(unscaled, x), x);
 }
 
 Value balancing_scale(Value a, Value b) {

@@ -17,6 +17,7 @@ namespace tercet::ir {
 // exponential.cpp
 [[nodiscard]] Value exp(Value x);
 [[nodiscard]] Value exp(const Pair& x);
+[[nodiscard]] Value exp2(Value x);
 [[nodiscard]] Value expm1(Value x);
 [[nodiscard]] Value sinh(Value x);
 [[nodiscard]] Value cosh(Value x);
@@ -37,6 +38,7 @@ namespace tercet::ir {
 // power.cpp
 /// Also for integers.
 [[nodiscard]] Value pow(Value base, Value exponent);
+[[nodiscard]] Value cbrt(Value x);
 [[nodiscard]] Value hypot(Value a, Value b);
 /// An even power of two that brings the larger of `a` and `b` to where its square is a normal
 /// float.

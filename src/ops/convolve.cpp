@@ -1,0 +1,73 @@
+// A convolution is the sum of each window of the longer vector times the reversed shorter one.
+#include <algorithm>
+#include <array>
+
+#include "core/text.hpp"
+#include "ops/contraction.hpp"
+#include "ops/pointwise.hpp"
+#include "ops/support.hpp"
+#include "tercet/creation.hpp"
+#include "tercet/errors.hpp"
+#include "tercet/manipulation.hpp"
+#include "tercet/operators.hpp"
+#include "tercet/products.hpp"
+#include "tercet/views.hpp"
+
+namespace tercet {
+namespace {
+
+/// The sums for the windows that lie within `signal`.
+Tensor sums_of_whole_windows(const Tensor& signal, const Tensor& weights, DType dtype) {
+  return ops::composite([&] {
+    const Tensor windows = sliding_window_view(signal, weights.shape());
+    return ops::sum_rows("convolve", ops::wide_products("convolve", windows, weights, dtype),
+                         dtype);
+  });
+}
+
+/// The sums for the windows that reach past one end of `signal`, by up to `overhang`.
+Tensor sums_at_end(const Tensor& signal, const Tensor& weights, const PadWidth& overhang,
+                   DType dtype) {
+  const std::int64_t covered = weights.size() - 1;
+  const Tensor end = overhang.before > 0 ? signal[Slice{.stop = covered}] : signal[Slice{-covered}];
+  const auto windows = [&](const Tensor& x) {
+    return sliding_window_view(pad(x, {overhang}), weights.shape());
+  };
+  return ops::composite([&] {
+    Tensor products = ops::wide_products("convolve", windows(end), weights, dtype);
+    // An infinite weight times the zeros of the padding would be NaN.
+    if (is_inexact(dtype)) products = where(windows(ones_like(end, {.dtype = bool_})), products, 0);
+    return ops::sum_rows("convolve", products, dtype);
+  });
+}
+
+PadWidth overhang_of(ConvolveMode mode, std::int64_t width) {
+  if (mode == ConvolveMode::full) return {.before = width - 1, .after = width - 1};
+  if (mode == ConvolveMode::same) return {.before = width / 2, .after = (width - 1) / 2};
+  return {};
+}
+
+}  // namespace
+
+Tensor convolve(const Tensor& a, const Tensor& v, const ConvolveOptions& options) {
+  const DType dtype = ops::result_type("convolve", std::array<Operand, 2>{a, v});
+  if (a.ndim() > 1 || v.ndim() > 1 || a.size() == 0 || v.size() == 0) {
+    throw ValueError(
+        text("convolve: the shapes {} and {} have to be those of vectors with elements", a.shape(),
+             v.shape()));
+  }
+  if (v.size() > a.size()) return convolve(v, a, options);
+  const Tensor signal = reshape(a, {a.size()});
+  const Tensor weights = flip(reshape(v, {v.size()}));
+  const auto [before, after] = overhang_of(options.mode, v.size());
+  if (before == 0) return sums_of_whole_windows(signal, weights, dtype);
+
+  // The ends are apart so that the middle, which is most of the work, tests no position.
+  std::vector<Tensor> parts;
+  parts.push_back(sums_at_end(signal, weights, {.before = before}, dtype));
+  parts.push_back(sums_of_whole_windows(signal, weights, dtype));
+  if (after > 0) parts.push_back(sums_at_end(signal, weights, {.after = after}, dtype));
+  return concat(parts);
+}
+
+}  // namespace tercet
