@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import as_strided, sliding_window_view
 import tercet as tc
 
 from cases import cases
-from helpers import assert_same, from_numpy
+from helpers import NUMPY_DTYPES, assert_same, from_numpy
 
 
 def assert_all_same(tensors, arrays):
@@ -52,7 +52,7 @@ def test_broadcast_arrays(device):
 
 
 def test_sliding_windows(device):
-    for case in cases(device, 80):
+    for case in cases(device, 80, dtypes=NUMPY_DTYPES):
         a, x = case.operand(case.shape(1))
         axes = case.choice([None, (case.axis(a),)])
         chosen = axes or range(a.ndim)
