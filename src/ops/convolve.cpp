@@ -8,6 +8,7 @@
 #include "ops/support.hpp"
 #include "tercet/creation.hpp"
 #include "tercet/errors.hpp"
+#include "tercet/evaluation.hpp"
 #include "tercet/manipulation.hpp"
 #include "tercet/operators.hpp"
 #include "tercet/products.hpp"
@@ -16,12 +17,28 @@
 namespace tercet {
 namespace {
 
+/// Up to this many weights, a sum that is written out term by term beats a reduction.
+constexpr std::int64_t few_weights = 8;
+
 /// The sums for the windows that lie within `signal`.
 Tensor sums_of_whole_windows(const Tensor& signal, const Tensor& weights, DType dtype) {
   return ops::composite([&] {
-    const Tensor windows = sliding_window_view(signal, weights.shape());
-    return ops::sum_rows("convolve", ops::wide_products("convolve", windows, weights, dtype),
-                         dtype);
+    const Tensor products = ops::wide_products(
+        "convolve", sliding_window_view(signal, weights.shape()), weights, dtype);
+    return ops::sum_rows("convolve", products, dtype);
+  });
+}
+
+/// The same, as a sum of shifted copies of `signal`.
+Tensor sum_of_shifts(const Tensor& signal, const Tensor& weights, DType dtype) {
+  return ops::composite([&] {
+    const std::vector<Tensor> shifts =
+        unstack(sliding_window_view(signal, weights.shape()), {.axis = 1});
+    const std::vector<Tensor> factors = unstack(weights);
+    Tensor total = ops::wide_products("convolve", shifts[0], factors[0], dtype);
+    for (std::size_t i = 1; i < shifts.size(); ++i)
+      total = total + ops::wide_products("convolve", shifts[i], factors[i], dtype);
+    return astype(total, dtype);
   });
 }
 
@@ -31,7 +48,10 @@ Tensor sums_at_end(const Tensor& signal, const Tensor& weights, const PadWidth& 
   const std::int64_t covered = weights.size() - 1;
   const Tensor end = overhang.before > 0 ? signal[Slice{.stop = covered}] : signal[Slice{-covered}];
   const auto windows = [&](const Tensor& x) {
-    return sliding_window_view(pad(x, {overhang}), weights.shape());
+    // Each element is read many times, so the padding is worth storing.
+    const Tensor padded = pad(x, {overhang});
+    eval(padded);
+    return sliding_window_view(padded, weights.shape());
   };
   return ops::composite([&] {
     Tensor products = ops::wide_products("convolve", windows(end), weights, dtype);
@@ -60,12 +80,14 @@ Tensor convolve(const Tensor& a, const Tensor& v, const ConvolveOptions& options
   const Tensor signal = reshape(a, {a.size()});
   const Tensor weights = flip(reshape(v, {v.size()}));
   const auto [before, after] = overhang_of(options.mode, v.size());
-  if (before == 0) return sums_of_whole_windows(signal, weights, dtype);
+  Tensor middle = v.size() <= few_weights ? sum_of_shifts(signal, weights, dtype)
+                                          : sums_of_whole_windows(signal, weights, dtype);
+  if (before == 0) return middle;
 
   // The ends are apart so that the middle, which is most of the work, tests no position.
   std::vector<Tensor> parts;
   parts.push_back(sums_at_end(signal, weights, {.before = before}, dtype));
-  parts.push_back(sums_of_whole_windows(signal, weights, dtype));
+  parts.push_back(std::move(middle));
   if (after > 0) parts.push_back(sums_at_end(signal, weights, {.after = after}, dtype));
   return concat(parts);
 }

@@ -55,7 +55,8 @@ Tensor extended(const char* function, const Tensor& x, const std::vector<Stretch
     Tensor index = tensor_of(
         constant(function, layout.offset - low, index_dtype(high - low + 1), x.device(), {}));
     for (const Stretch& stretch : stretches) {
-      index = index + (positions_along(stretch, high - low) * layout.strides[stretch.axis]);
+      const std::int64_t stride = layout.shape[stretch.axis] > 1 ? layout.strides[stretch.axis] : 0;
+      index = index + (positions_along(stretch, high - low) * stride);
       layout.shape[stretch.axis] = 1;
     }
     layout.shape[first] = high - low + 1;
