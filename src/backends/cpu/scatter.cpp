@@ -78,7 +78,8 @@ class Scatterer {
     if (request_.combine == ir::Combine::replace || bins_ == 0) return 1;
     constexpr std::int64_t least_terms_per_bin = 16;
     const std::int64_t tasks = fixed_task_count(outer_ * updates_, update_work());
-    return std::max(std::min(tasks / outer_, updates_ / (least_terms_per_bin * bins_)), 1L);
+    const std::int64_t parts = std::min(tasks / outer_, updates_ / (least_terms_per_bin * bins_));
+    return std::max<std::int64_t>(parts, 1);
   }
 
   /// Whether some element may get a long sum. Counting the updates, if that is much cheaper than

@@ -32,7 +32,7 @@ inline constexpr std::int64_t task_work = std::int64_t{1} << 19;
 
 /// How many of `count` things of `work_each` are worth running side by side; at least 1.
 constexpr std::int64_t worthwhile_tasks(std::int64_t count, std::int64_t work_each) {
-  const std::int64_t grain = work_each >= task_work ? 1 : task_work / std::max(work_each, 1L);
+  const std::int64_t grain = task_work / std::clamp<std::int64_t>(work_each, 1, task_work);
   return std::max<std::int64_t>(count / grain, 1);
 }
 

@@ -106,7 +106,7 @@ void check_gather(std::int64_t rows, std::int64_t columns, bool masks) {
     const Value index = fused.input(indices, fused.points());
     const int source = fused.operand(Role::indexed, table, {.strides = {40, 0}}, {.high = 39});
     const int output = fused.operand(Role::output, std::vector<T>(rows * columns), fused.points());
-    for (int part = 0; part < (is_complex(dtype_of<T>) ? 2 : 1); ++part) {
+    for (int part = 0; part < parts_of<T>; ++part) {
       fused.store(output, fused.load_at(source, index, index >= 0, part), part);
     }
     fused.run();
@@ -125,6 +125,37 @@ TEST(IndexedLoads, GiveTheElementOrZero) {
     check_gather<std::uint16_t, Int>(501, 7, masks);
     check_gather<double, Int>(3, 1111, masks);
     check_gather<Complex64, Int>(3, 1111, masks);
+  }
+}
+
+template <class T>
+void check_taking_rows(std::int64_t width) {
+  constexpr std::int64_t rows = 70;
+  Sampler sampler;
+  const std::vector<T> table = sampler.whole<T>(9 * width, -100, 100);
+  const std::vector<Int> taken = sampler.whole<Int>(rows, 0, 8);
+  on_each_backend<T>([&](Backend& backend) {
+    Fused fused(backend, {rows, width});
+    const Value row = fused.input(taken, {.strides = {1, 0}});
+    const int source =
+        fused.operand(Role::indexed, table, {.strides = {0, 1}}, {.high = 8 * width});
+    const int output = fused.operand(Role::output, std::vector<T>(rows * width), fused.points());
+    for (int part = 0; part < parts_of<T>; ++part) {
+      fused.store(output, fused.load_at(source, row * width, row >= 0, part), part);
+    }
+    fused.run();
+    const auto element = [&](std::int64_t i) {
+      return table[(taken[i / width] * width) + (i % width)];
+    };
+    EXPECT_TRUE(same_values(fused.memory<T>(output), tabulate<T>(rows * width, element))) << width;
+  });
+}
+
+TEST(IndexedLoads, TakeWholeRowsOfAnyWidth) {
+  for (const std::int64_t width : {3, 16, 50, 3000}) {
+    check_taking_rows<float>(width);
+    check_taking_rows<std::int16_t>(width);
+    check_taking_rows<Complex64>(width);
   }
 }
 

@@ -168,6 +168,15 @@ TEST_F(Cpu, AnAbsurdAllocationIsAMemoryError) {
   EXPECT_EQ(host().allocate(std::int64_t{5} << 20)->bytes, std::int64_t{5} << 20);
 }
 
+TEST_F(Cpu, APrefixSumPastTheCachesIsWhole) {
+  const Shape shape = {3, (cpu::streamed_bytes / 12) + 5, 1};
+  const Array result = poisoned<int>(host(), shape);
+  host().scan(
+      {.input = to_backend(host(), std::vector(shape.product(), 1), shape), .result = result});
+  const auto count = [&](std::int64_t i) { return (i % shape[1]) + 1; };
+  EXPECT_TRUE(same_values(to_host<int>(host(), result), tabulate<int>(shape.product(), count)));
+}
+
 TEST_F(Cpu, OutputsPastTheCachesAreWholeAtAnyAlignment) {
   const Shape extents = {cpu::streamed_bytes / 4 / 1000, 1003};
   Fused fused(host(), extents);
@@ -201,6 +210,38 @@ TEST_F(Cpu, NoLaneReadsPastTheEndOfOutsideMemory) {
     }
   }
   munmap(pages, 2 * page);
+}
+
+TEST_F(Cpu, AReductionCountsMorePointsThan32BitsHold) {
+  Fused fused(host(), {1, (std::int64_t{1} << 32) + 77}, 1);
+  const int output = fused.output<std::int64_t>(
+      fused.reduce(Combine::sum, fused.argument(ir::Type::i64, 3)), fused.rows());
+  fused.run();
+  EXPECT_EQ(fused.result<std::int64_t>(output)[0], 3 * ((std::int64_t{1} << 32) + 77));
+}
+
+TEST_F(Cpu, StridesMayPassTheRangeOf32Bits) {
+  // Of these 16 GiB only two pages are touched.
+  constexpr std::int64_t stride = (std::int64_t{1} << 32) + 1;
+  const Array far{.buffer = std::make_shared<Buffer>(),
+                  .layout = {.shape = {1, 2, 2}, .strides = {0, stride, 1}}};
+  far.buffer->bytes = (stride + 2) * 4;
+  far.buffer->handle = mmap(nullptr, far.buffer->bytes, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  ASSERT_NE(far.buffer->handle, MAP_FAILED);
+  const std::vector<std::int64_t> positions = positions_of(far.layout);
+  for (int i = 0; i < 4; ++i) far.data<float>()[positions[i]] = static_cast<float>(i + 1);
+
+  Fused fused(host(), far.layout.shape);
+  const ir::Value x = fused.load(fused.operand(ir::Role::input, far, far.layout));
+  const int doubled = fused.output<float>(x + x, fused.points());
+  fused.run();
+  EXPECT_EQ(fused.result<float>(doubled), (Floats{2, 4, 6, 8}));
+
+  const Array square = poisoned<float>(host(), {1, 2, 2});
+  host().matmul({.a = far, .b = far, .result = square});
+  EXPECT_EQ(to_host<float>(host(), square), (Floats{7, 10, 15, 22}));
+  munmap(far.buffer->handle, far.buffer->bytes);
 }
 
 TEST_F(Cpu, TheNameTellsTheTarget) {

@@ -5,9 +5,12 @@
 #include <vector>
 
 #include "backends/primitive_support.hpp"
-#include "kernel/expressions.hpp"
+#include "kernel/number.hpp"
 
 namespace tercet::test {
+
+template <class T>
+inline constexpr int parts_of = ir::part_count(dtype_of<T>);
 
 /// The position that `layout` gives to each element, in row-major order.
 inline std::vector<std::int64_t> positions_of(const Layout& layout) {

@@ -88,7 +88,7 @@ void check_map(Backend& backend, Shapes& shapes) {
   const int first = fused.operand(Role::input, a.memory, a.layout);
   const int second = fused.operand(Role::input, b.memory, b.layout);
   const int output = fused.operand(Role::output, stored<T>({}, out), out);
-  for (int part = 0; part < (is_complex(dtype_of<T>) ? 2 : 1); ++part) {
+  for (int part = 0; part < parts_of<T>; ++part) {
     fused.store(output, fused.load(first, part) + fused.load(second, part), part);
   }
   fused.run();
@@ -267,15 +267,6 @@ TEST(Reductions, ANanAnywhereWinsAndProductsMultiply) {
       }
     }
   });
-}
-
-TEST(Reductions, CountMorePointsThan32BitsHold) {
-  // On the CPU alone: software Vulkan would take minutes.
-  Fused fused(backend_of(Device()), {1, (std::int64_t{1} << 32) + 77}, 1);
-  const int output = fused.output<std::int64_t>(
-      fused.reduce(Combine::sum, fused.argument(ir::Type::i64, 3)), fused.rows());
-  fused.run();
-  EXPECT_EQ(fused.result<std::int64_t>(output)[0], 3 * ((std::int64_t{1} << 32) + 77));
 }
 
 }  // namespace

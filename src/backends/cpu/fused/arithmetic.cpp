@@ -9,13 +9,12 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/fused/arithmetic.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/vectors-inl.hpp"
+#include "backends/cpu/fused/instructions-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tercet::cpu::HWY_NAMESPACE {
 namespace {
 
-using ir::Op;
 using ir::Type;
 using Word = std::uint64_t;
 
@@ -66,82 +65,6 @@ HWY_INLINE const Step* map(const Step* step, Frame& frame, const Function& funct
   return step + 1;
 }
 
-template <Op op>
-struct Apply {
-  template <class V>
-  HWY_INLINE V operator()(V a) const {
-    const hn::DFromV<V> d;
-    if constexpr (op == Op::negate && hwy::IsFloat<hn::TFromV<V>>())
-      return hn::Neg(a);
-    else if constexpr (op == Op::negate)
-      return hn::Sub(hn::Zero(d), a);
-    else if constexpr (op == Op::abs && !hwy::IsSigned<hn::TFromV<V>>())
-      return a;
-    else if constexpr (op == Op::abs)
-      return hn::Abs(a);
-    else if constexpr (op == Op::sqrt)
-      return hn::Sqrt(a);
-    else if constexpr (op == Op::floor)
-      return hn::CopySign(hn::Floor(a), a);
-    else if constexpr (op == Op::ceil)
-      return hn::CopySign(hn::Ceil(a), a);
-    else if constexpr (op == Op::trunc)
-      return hn::CopySign(hn::Trunc(a), a);
-    else if constexpr (op == Op::round)
-      return hn::CopySign(hn::Round(a), a);
-    else if constexpr (op == Op::bit_not)
-      return hn::Not(a);
-    else if constexpr (op == Op::leading_zeros)
-      return hn::LeadingZeroCount(a);
-    else if constexpr (op == Op::count_ones)
-      return hn::PopulationCount(a);
-  }
-
-  template <class V>
-  HWY_INLINE auto operator()(V a, V b) const {
-    if constexpr (op == Op::add)
-      return hn::Add(a, b);
-    else if constexpr (op == Op::subtract)
-      return hn::Sub(a, b);
-    else if constexpr (op == Op::multiply)
-      return hn::Mul(a, b);
-    else if constexpr (op == Op::divide)
-      return hn::Div(a, b);
-    else if constexpr (op == Op::multiply_high)
-      return hn::MulHigh(a, b);
-    else if constexpr (op == Op::minimum)
-      return combine<ir::Combine::min>(a, b);
-    else if constexpr (op == Op::maximum)
-      return combine<ir::Combine::max>(a, b);
-    else if constexpr (op == Op::bit_and)
-      return hn::And(a, b);
-    else if constexpr (op == Op::bit_or)
-      return hn::Or(a, b);
-    else if constexpr (op == Op::bit_xor)
-      return hn::Xor(a, b);
-    else if constexpr (op == Op::shift_left)
-      return hn::Shl(a, b);
-    else if constexpr (op == Op::shift_right)
-      return hn::Shr(a, b);
-    else if constexpr (op == Op::equal)
-      return hn::Eq(a, b);
-    else if constexpr (op == Op::not_equal)
-      return hn::Not(hn::Eq(a, b));
-    else if constexpr (op == Op::less)
-      return hn::Lt(a, b);
-    else if constexpr (op == Op::less_equal)
-      return hn::Le(a, b);
-  }
-
-  template <class V>
-  HWY_INLINE V operator()(V a, V b, V c) const {
-    if constexpr (op == Op::fma)
-      return hn::MulAdd(a, b, c);
-    else if constexpr (op == Op::select)
-      return hn::BitwiseIfThenElse(a, b, c);
-  }
-};
-
 template <Op op, class T, int... argument>
 const Step* lanewise(const Step* step, Frame& frame) {
   return map(step, frame, Apply<op>(), Reader<Tag<T>>(frame.argument(step, argument))...);
@@ -188,8 +111,9 @@ const Step* select(const Step* step, Frame& frame) {
   const Register& condition = frame.argument(step, 0);
   const Word* words = condition.as<Word>();
   if (condition.is_scalar()) {
-    const Reader<Tag<T>> chosen(frame.argument(step, *words != 0 ? 1 : 2));
-    return map(step, frame, Apply<Op::abs>(), chosen);  // Of unsigned lanes: a copy.
+    copy_register(frame.result(step), frame.argument(step, *words != 0 ? 1 : 2), 8 * sizeof(T),
+                  frame);
+    return step + 1;
   }
   Reader<Tag<T>> yes(frame.argument(step, 1));
   Reader<Tag<T>> no(frame.argument(step, 2));
@@ -205,60 +129,10 @@ const Step* select(const Step* step, Frame& frame) {
   return step + 1;
 }
 
-/// Vectors of `From` with as many lanes as the wider of the two types has room for.
-template <class From, class To>
-using CommonTag = hn::Rebind<From, Tag<std::conditional_t<(sizeof(From) > sizeof(To)), From, To>>>;
-
-template <class From, class To>
-struct Convert {
-  HWY_INLINE auto operator()(hn::Vec<CommonTag<From, To>> a) const {
-    const CommonTag<To, From> to;
-    constexpr bool truncates = hwy::IsFloat<From>() && !hwy::IsFloat<To>();
-    if constexpr (sizeof(To) == sizeof(From)) {
-      if constexpr (truncates)
-        return hn::ConvertInRangeTo(to, a);
-      else
-        return hn::ConvertTo(to, a);
-    } else if constexpr (sizeof(To) > sizeof(From)) {
-      if constexpr (truncates)
-        return hn::PromoteInRangeTo(to, a);
-      else
-        return hn::PromoteTo(to, a);
-    } else {
-      if constexpr (truncates)
-        return hn::DemoteInRangeTo(to, a);
-      else if constexpr (hwy::IsFloat<To>())
-        return hn::DemoteTo(to, a);
-      else
-        return hn::TruncateTo(to, a);
-    }
-  }
-};
-
 template <class From, class To>
 const Step* convert(const Step* step, Frame& frame) {
   return map(step, frame, Convert<From, To>(),
              Reader<CommonTag<From, To>>(frame.argument(step, 0)));
-}
-
-/// Horner's rule on `chains` vectors at once, which hides the latency of each step.
-template <int chains, class T>
-HWY_INLINE void horner(const T* coefficients, int degree, const T* x, T* out) {
-  const Tag<T> d;
-  std::array<Vector<T>, chains> points;
-  std::array<Vector<T>, chains> sums;
-#pragma GCC unroll 8
-  for (int i = 0; i < chains; ++i) {
-    points[i] = hn::LoadU(d, x + (i * width<T>));
-    sums[i] = hn::Set(d, coefficients[degree]);
-  }
-  for (int power = degree - 1; power >= 0; --power) {
-    const auto coefficient = hn::Set(d, coefficients[power]);
-#pragma GCC unroll 8
-    for (int i = 0; i < chains; ++i) sums[i] = hn::MulAdd(sums[i], points[i], coefficient);
-  }
-#pragma GCC unroll 8
-  for (int i = 0; i < chains; ++i) hn::StoreU(sums[i], d, out + (i * width<T>));
 }
 
 template <class T>
@@ -281,31 +155,6 @@ const Step* polynomial(const Step* step, Frame& frame) {
   if (lane < lanes) horner<unrolled>(coefficients, degree, x + lane, out + lane);
   return step + 1;
 }
-
-/// A table that fits two vectors is shuffled, which is much faster than a gather.
-template <class T, bool is_small>
-struct Lookup {
-  using Indices = CommonTag<std::uint32_t, T>;
-
-  HWY_INLINE Vector<T> operator()(hn::Vec<Indices> wanted) const {
-    const Tag<T> d;
-    const auto clamped = hn::Min(wanted, hn::Set(Indices(), last));
-    Vector<T> index;
-    if constexpr (sizeof(T) == 4)
-      index = clamped;
-    else
-      index = hn::PromoteTo(d, clamped);
-    if constexpr (is_small) {
-      return hn::TwoTablesLookupLanes(d, hn::LoadU(d, entries), hn::LoadU(d, entries + width<T>),
-                                      hn::IndicesFromVec(d, index));
-    } else {
-      return hn::GatherIndex(d, entries, hn::BitCast(hn::RebindToSigned<Tag<T>>(), index));
-    }
-  }
-
-  const T* entries;
-  std::uint32_t last;
-};
 
 template <class T>
 const Step* lookup(const Step* step, Frame& frame) {

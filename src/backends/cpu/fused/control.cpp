@@ -22,6 +22,13 @@ void set_scalar(Register& result, std::uint64_t value, int bits) {
   std::fill_n(result.write_scalar<std::uint64_t>(), vector_bytes / 8, value);
 }
 
+void copy_register(Register& result, const Register& source, int bits, const Frame& frame) {
+  const std::byte* from = source.data;
+  const std::size_t bytes = source.is_scalar() ? vector_bytes : tile_bytes(frame, bits);
+  std::byte* to = source.is_scalar() ? result.write_scalar() : result.write_lanes();
+  if (to != from) std::memcpy(to, from, bytes);
+}
+
 const std::byte* spread(const Frame& frame, const Register& value, int bits, std::byte* spare) {
   if (!value.is_scalar()) return value.data;
   std::uint64_t word = 0;
@@ -52,12 +59,7 @@ const Step* argument(const Step* step, Frame& frame) {
 }
 
 const Step* copy(const Step* step, Frame& frame) {
-  const Register source = frame.argument(step, 0);
-  Register& result = frame.result(step);
-  std::byte* destination = source.is_scalar() ? result.write_scalar() : result.write_lanes();
-  if (destination == source.data) return step + 1;
-  std::memcpy(destination, source.data,
-              source.is_scalar() ? vector_bytes : tile_bytes(frame, step->bits));
+  copy_register(frame.result(step), frame.argument(step, 0), step->bits, frame);
   return step + 1;
 }
 

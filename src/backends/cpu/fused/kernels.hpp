@@ -1,5 +1,5 @@
 // The kernels that steps are made of. Below, `a` to `c` are a step's arguments and `n` is its
-// immediate. Unless a kernel's comment says otherwise, its result may share a register with one.
+// immediate. A result may share its register with an argument.
 #pragma once
 
 #include <cstdint>
@@ -68,10 +68,14 @@ const Step* aim_at_kept(const Step* step, Frame& frame);
 const Step* keep(const Step* step, Frame& frame);
 const Step* recall(const Step* step, Frame& frame);
 
+// What kernels share, also in control.cpp.
+
 struct Register;
 
 /// Makes `result` the scalar that has the low `bits` of `value`.
 void set_scalar(Register& result, std::uint64_t value, int bits);
+
+void copy_register(Register& result, const Register& source, int bits, const Frame& frame);
 
 /// The tile's lanes of `value`, which are written to `spare` if it is a scalar.
 [[nodiscard]] const std::byte* spread(const Frame& frame, const Register& value, int bits,
