@@ -44,6 +44,7 @@ dependencies:
   - mpmath
   - scikit-learn
   # Checks
-  - clang-tools>=19
+  - clang-tools=22
+  - clang-22  # Its headers of SIMD intrinsics, for clang-tidy.
   - ruff
   - mypy

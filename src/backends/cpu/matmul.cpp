@@ -81,10 +81,11 @@ CBLAS_TRANSPOSE transposed_unless(bool as_stored) { return as_stored ? CblasNoTr
 /// BLAS takes real factors by value and complex ones by address.
 template <class T>
 auto factor(const T& number) {
-  if constexpr (std::is_arithmetic_v<T>)
+  if constexpr (std::is_arithmetic_v<T>) {
     return number;
-  else
+  } else {
     return &number;
+  }
 }
 
 template <class T, auto gemm, auto gemv>

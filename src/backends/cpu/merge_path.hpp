@@ -13,10 +13,11 @@ template <class Predicate>
 std::int64_t first_failing(std::int64_t low, std::int64_t high, const Predicate& holds) {
   while (low < high) {
     const std::int64_t middle = low + ((high - low) / 2);
-    if (holds(middle))
+    if (holds(middle)) {
       low = middle + 1;
-    else
+    } else {
       high = middle;
+    }
   }
   return low;
 }

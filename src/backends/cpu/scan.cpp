@@ -217,10 +217,11 @@ class Scanner {
   }
 
   void scan_from(T* sums, const Piece<T>& piece) const {
-    if (inner_ == 1)
+    if (inner_ == 1) {
       scan_adjacent(piece, *sums);
-    else
+    } else {
       add_rows(piece, sums, true);
+    }
   }
 
   /// Chunks are taken a round at a time, so that their second pass finds them in the cache.
@@ -240,10 +241,11 @@ class Scanner {
       };
       std::ranges::fill(sums, T{});
       run_tasks(tasks, [&](std::int64_t task) {
-        if (inner_ == 1)
+        if (inner_ == 1) {
           *sums_of(task) = sum_adjacent(piece_of(task));
-        else
+        } else {
           add_rows(piece_of(task), sums_of(task), false);
+        }
       });
       for (std::int64_t task = 0; task < tasks; ++task) {
         if ((first + task) % chunks == 0) std::ranges::fill(carried, Wide{});

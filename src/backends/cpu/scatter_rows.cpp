@@ -23,10 +23,11 @@ using ir::Combine;
 template <Combine how, class T>
 struct Plain {
   static Plain empty() {
-    if constexpr (std::is_arithmetic_v<T>)
+    if constexpr (std::is_arithmetic_v<T>) {
       return {identity<how, T>()};
-    else
+    } else {
       return {T(how == Combine::prod ? 1 : 0)};
+    }
   }
 
   HWY_INLINE void merge(T term) {

@@ -19,8 +19,9 @@ struct Bins {
 
   /// The bin of `index`; or `count`, after a report, if it is out of range.
   [[nodiscard]] std::int64_t find(std::int64_t index) const {
-    if (static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(count)) [[likely]]
+    if (static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(count)) [[likely]] {
       return index;
+    }
     if (index < 0 && index >= -count) return index + count;
     if (status != nullptr) report_failure(*status, 0, index);
     return count;

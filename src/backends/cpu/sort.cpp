@@ -42,10 +42,11 @@ class Coder {
 
   [[nodiscard]] T decode(Code code) const {
     code ^= flip_;
-    if constexpr (std::is_floating_point_v<T>)
+    if constexpr (std::is_floating_point_v<T>) {
       code ^= ~spread_top_bit(code) | sign;
-    else if constexpr (std::is_signed_v<T>)
+    } else if constexpr (std::is_signed_v<T>) {
       code ^= sign;
+    }
     return std::bit_cast<T>(code);
   }
 
@@ -117,15 +118,17 @@ class Sorter {
         request_(request),
         coder_(request.descending),
         length_(request.keys.length(1)),
-        k_(request.k) {}
+        k_(request.k),
+        values_(request.values ? request.values->data<T>() : nullptr) {}
 
   void run() const {
     const std::int64_t rows = request_.keys.length(0);
     const std::int64_t pieces = pieces_per_row();
-    if (pieces > 1)
+    if (pieces > 1) {
       sort_rows({.last = rows}, pieces);
-    else
+    } else {
       parallel_for(rows, length_ * element_work(), [&](Range range) { sort_rows(range, 1); });
+    }
   }
 
  private:
@@ -153,12 +156,13 @@ class Sorter {
     const std::int64_t items = selects() ? pieces * candidate_room() : copies * length_;
     const BufferPtr room = backend_.allocate(items * item_bytes);
     for (std::int64_t row = rows.first; row < rows.last; ++row) {
-      if (selects())
+      if (selects()) {
         select(row, pieces, static_cast<Item*>(room->handle));
-      else if (request_.order)
+      } else if (request_.order) {
         sort_with_positions(row, pieces, static_cast<Item*>(room->handle));
-      else
+      } else {
         sort_codes(row, pieces, static_cast<Code*>(room->handle));
+      }
     }
   }
 
@@ -176,7 +180,7 @@ class Sorter {
 
   void sort_codes(std::int64_t row, std::int64_t pieces, Code* codes) const {
     const T* in = keys(row);
-    T* out = request_.values->template data<T>() + (row * k_);
+    T* out = values_ + (row * k_);
     for_pieces(length_, pieces, [in, codes, coder = coder_](Range range) {
       for (std::int64_t i = range.first; i < range.last; ++i) codes[i] = coder.encode(in[i]);
     });
@@ -199,8 +203,9 @@ class Sorter {
 
   void sort_with_positions(std::int64_t row, std::int64_t pieces, Item* items) const {
     for_pieces(length_, pieces, [in = keys(row), items, coder = coder_](Range range) {
-      for (std::int64_t i = range.first; i < range.last; ++i)
+      for (std::int64_t i = range.first; i < range.last; ++i) {
         pack(items[i], coder.encode(in[i]), i);
+      }
     });
     const Item* sorted = sort_items(items, length_, pieces);
     for_pieces(k_, pieces, [&](Range range) { write_items(row, sorted, range); });
@@ -240,8 +245,8 @@ class Sorter {
   }
 
   void write_items(std::int64_t row, const Item* sorted, Range range) const {
-    if (request_.values) {
-      T* out = request_.values->template data<T>() + (row * k_);
+    if (values_ != nullptr) {
+      T* out = values_ + (row * k_);
       const T* in = keys(row);
       for (std::int64_t i = range.first; i < range.last; ++i) {
         const T value = coder_.decode(static_cast<Code>(code_of(sorted[i])));
@@ -262,6 +267,7 @@ class Sorter {
   Coder<T> coder_;
   std::int64_t length_;
   std::int64_t k_;
+  T* values_;
 };
 
 }  // namespace
@@ -269,8 +275,9 @@ class Sorter {
 void sort(Backend& backend, const Sort& request) {
   with_real_type(request.keys.dtype, [&]<class T>(T /*type*/) {
     if constexpr (sizeof(T) == 4) {
-      if (request.keys.length(1) <= UINT32_MAX)
+      if (request.keys.length(1) <= UINT32_MAX) {
         return Sorter<T, std::uint64_t>(backend, request).run();
+      }
     }
     Sorter<T, hwy::uint128_t>(backend, request).run();
   });

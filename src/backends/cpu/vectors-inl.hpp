@@ -42,10 +42,11 @@ HWY_INLINE Vector<T> load_some(const T* source, int count) {
 }
 template <class T>
 HWY_INLINE void store_some(Vector<T> lanes, T* destination, int count) {
-  if (count == width<T>)
+  if (count == width<T>) {
     hn::StoreU(lanes, Tag<T>(), destination);
-  else
+  } else {
     hn::StoreN(lanes, Tag<T>(), destination, count);
+  }
 }
 
 /// `a` merged with `b`, lane by lane.

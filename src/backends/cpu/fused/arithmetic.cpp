@@ -252,10 +252,11 @@ Kernel number_kernel(Op op, Type type) {
     case Op::lookup: return lookup<Bits>;
     case Op::convert: return conversions[static_cast<std::size_t>(type)];
     default:
-      if constexpr (hwy::IsFloat<T>())
+      if constexpr (hwy::IsFloat<T>()) {
         return float_kernel<T>(op);
-      else
+      } else {
         return integer_kernel<T>(op);
+      }
   }
 }
 

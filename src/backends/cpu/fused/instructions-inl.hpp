@@ -73,22 +73,25 @@ struct Convert {
     const CommonTag<To, From> to;
     constexpr bool truncates = hwy::IsFloat<From>() && !hwy::IsFloat<To>();
     if constexpr (sizeof(To) == sizeof(From)) {
-      if constexpr (truncates)
+      if constexpr (truncates) {
         return hn::ConvertInRangeTo(to, a);
-      else
+      } else {
         return hn::ConvertTo(to, a);
+      }
     } else if constexpr (sizeof(To) > sizeof(From)) {
-      if constexpr (truncates)
+      if constexpr (truncates) {
         return hn::PromoteInRangeTo(to, a);
-      else
+      } else {
         return hn::PromoteTo(to, a);
+      }
     } else {
-      if constexpr (truncates)
+      if constexpr (truncates) {
         return hn::DemoteInRangeTo(to, a);
-      else if constexpr (hwy::IsFloat<To>())
+      } else if constexpr (hwy::IsFloat<To>()) {
         return hn::DemoteTo(to, a);
-      else
+      } else {
         return hn::TruncateTo(to, a);
+      }
     }
   }
 };
@@ -122,10 +125,11 @@ struct Lookup {
     const Tag<T> d;
     const auto clamped = hn::Min(wanted, hn::Set(Indices(), last));
     Vector<T> index;
-    if constexpr (sizeof(T) == 4)
+    if constexpr (sizeof(T) == 4) {
       index = clamped;
-    else
+    } else {
       index = hn::PromoteTo(d, clamped);
+    }
     if constexpr (is_small) {
       return hn::TwoTablesLookupLanes(d, hn::LoadU(d, entries), hn::LoadU(d, entries + width<T>),
                                       hn::IndicesFromVec(d, index));

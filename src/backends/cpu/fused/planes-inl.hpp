@@ -25,19 +25,21 @@ using Lane =
 template <class M>
 HWY_INLINE Vector<Lane<M>> load_widened(const M* in) {
   const auto stored = hn::LoadU(hn::Rebind<M, Tag<Lane<M>>>(), in);
-  if constexpr (sizeof(M) >= 4)
+  if constexpr (sizeof(M) >= 4) {
     return stored;
-  else
+  } else {
     return hn::PromoteTo(Tag<Lane<M>>(), stored);
+  }
 }
 
 template <class M>
 HWY_INLINE void store_narrowed(Vector<Lane<M>> lanes, M* out) {
   const hn::Rebind<M, Tag<Lane<M>>> stored;
-  if constexpr (sizeof(M) >= 4)
+  if constexpr (sizeof(M) >= 4) {
     hn::StoreU(lanes, stored, out);
-  else
+  } else {
     hn::StoreU(hn::TruncateTo(stored, lanes), stored, out);
+  }
 }
 
 /// Reads one run. It may overrun `out` by a vector, and reads nothing past the run's ends.

@@ -33,8 +33,9 @@ Prefetcher::Prefetcher(const Launch& launch) {
     if (!is_read || access.buffer->bytes < 2 * cached_bytes) continue;
     const int size = itemsize(operand.dtype);
     const std::int64_t window = (access.displacement.high - access.displacement.low) * size;
-    if (window <= widest_window && !trails(launch, access, size))
+    if (window <= widest_window && !trails(launch, access, size)) {
       inputs_.push_back({&access, size});
+    }
   }
 }
 

@@ -109,8 +109,8 @@ class Compiler {
 
   [[nodiscard]] int next_step() const { return static_cast<int>(routine_.steps.size()); }
   [[nodiscard]] Type type_of(int id) const { return program_.code[id].type; }
-  [[nodiscard]] std::int8_t bits_of(int id) const {
-    return static_cast<std::int8_t>(lane_bits(type_of(id)));
+  [[nodiscard]] std::uint8_t bits_of(int id) const {
+    return static_cast<std::uint8_t>(lane_bits(type_of(id)));
   }
   [[nodiscard]] const ir::Operand& operand_of(const Instruction& instruction) const {
     return program_.operands[instruction.immediate];
@@ -184,7 +184,7 @@ class Compiler {
                   .result = result,
                   .arguments = {argument, no_register, no_register},
                   .immediate = immediate,
-                  .bits = static_cast<std::int8_t>(bits)});
+                  .bits = static_cast<std::uint8_t>(bits)});
   }
 
   int write_constant(int bits, std::int64_t value) {
@@ -285,7 +285,7 @@ class Compiler {
     Step step{.kernel = kernel_for(instruction),
               .result = result,
               .immediate = static_cast<std::int64_t>(instruction.immediate),
-              .part = static_cast<std::int8_t>(instruction.part),
+              .part = instruction.part,
               .bits = bits_of(instruction.op == Op::check ? instruction.arguments[1] : id)};
     std::ranges::transform(arguments_of(instruction), step.arguments.begin(),
                            [&](int argument) { return fetch(argument); });

@@ -24,8 +24,8 @@ struct Step {
   std::array<int, 3> arguments = {no_register, no_register, no_register};
   /// Which operand, table, check or reduction; or the bits of a constant, or a distance.
   std::int64_t immediate = 0;
-  std::int8_t part = 0;  ///< Of a complex operand.
-  std::int8_t bits = 0;  ///< In each lane, for the steps that move values of any type.
+  std::uint8_t part = 0;  ///< Of a complex operand.
+  std::uint8_t bits = 0;  ///< In each lane, for the steps that move values of any type.
 };
 
 /// The steps from `first` up to `last`.

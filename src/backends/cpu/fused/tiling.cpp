@@ -111,7 +111,8 @@ void Tiling::choose_lengths(int most_lanes, std::int64_t most_rows, bool crossed
     std::int64_t room = most_lanes / lanes;
     if (crossed && i == 0) room /= std::min<std::int64_t>(cuts_[1].extent, crossing_length);
     if (is_outer) room = std::min(room, most_rows / rows);
-    const bool is_full = sides == max_sides || (lanes >= ample_lanes && !(crossed && i == 1));
+    const bool is_crossing = crossed && i == 1;
+    const bool is_full = sides == max_sides || (lanes >= ample_lanes && !is_crossing);
     if (is_full || (is_outer && has_slabs)) room = 1;
 
     // Whole blocks waste no lanes, and can be written in place.

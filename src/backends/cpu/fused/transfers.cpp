@@ -99,8 +99,9 @@ HWY_NOINLINE void copy_where(T* out, const T* in, const Register& condition, int
 template <class M, class Index>
 HWY_NOINLINE void gather(Lane<M>* out, const M* memory, const Index* places, int count) {
 #pragma GCC unroll 8
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
     out[i] = memory[places[i]];  // NOLINT(bugprone-signed-char-misuse)
+  }
 }
 
 /// Each lane's position in `patch`, plus `parts` times its displacement.
@@ -115,10 +116,11 @@ HWY_NOINLINE std::int64_t* displaced_positions(const Frame& frame, const Patch& 
   for (int lane = 0, count = frame.tile.count; lane < count; lane += width<std::int64_t>) {
     const auto given = hn::LoadU(hn::Rebind<Index, decltype(d)>(), in + (lane * stride));
     Vector<std::int64_t> wide;
-    if constexpr (sizeof(Index) == 8)
+    if constexpr (sizeof(Index) == 8) {
       wide = given;
-    else
+    } else {
       wide = hn::PromoteTo(d, given);
+    }
     if (parts == 2) wide = hn::Add(wide, wide);
     hn::Store(hn::Add(hn::Load(d, places + lane), wide), d, places + lane);
   }
