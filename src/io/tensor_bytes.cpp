@@ -10,18 +10,21 @@
 namespace tercet::io {
 namespace {
 
-std::uint16_t swapped(std::uint16_t word) { return __builtin_bswap16(word); }
-std::uint32_t swapped(std::uint32_t word) { return __builtin_bswap32(word); }
-std::uint64_t swapped(std::uint64_t word) { return __builtin_bswap64(word); }
-
-template <class Word>
+/// Reverses each run of `width` bytes. Going by pairs of bytes needs only the vector instructions
+/// that every processor has.
+template <int width>
 void swap_words(std::span<std::byte> bytes) {
-  for (std::size_t start = 0; start < bytes.size(); start += sizeof(Word)) {
-    Word word = 0;
-    std::memcpy(&word, &bytes[start], sizeof(Word));
-    word = swapped(word);
-    std::memcpy(&bytes[start], &word, sizeof(Word));
+  using Pairs [[gnu::vector_size(16)]] = std::uint16_t;
+  constexpr int last = (width / 2) - 1;
+  for (; bytes.size() >= sizeof(Pairs); bytes = bytes.subspan(sizeof(Pairs))) {
+    Pairs pairs;
+    std::memcpy(&pairs, bytes.data(), sizeof(Pairs));
+    pairs = __builtin_shufflevector(pairs, pairs, 0 ^ last, 1 ^ last, 2 ^ last, 3 ^ last, 4 ^ last,
+                                    5 ^ last, 6 ^ last, 7 ^ last);
+    pairs = (pairs << 8) | (pairs >> 8);
+    std::memcpy(bytes.data(), &pairs, sizeof(Pairs));
   }
+  for (; !bytes.empty(); bytes = bytes.subspan(width)) std::ranges::reverse(bytes.first(width));
 }
 
 /// Kernels count on a boolean being 0 or 1.
@@ -33,9 +36,9 @@ Input::Amend amendment_for(const StoredTensor& stored) {
   if (stored.dtype == bool_) return clean_booleans;
   if (!stored.big_endian) return {};
   switch (itemsize(real_dtype(stored.dtype))) {
-    case 2: return swap_words<std::uint16_t>;
-    case 4: return swap_words<std::uint32_t>;
-    case 8: return swap_words<std::uint64_t>;
+    case 2: return swap_words<2>;
+    case 4: return swap_words<4>;
+    case 8: return swap_words<8>;
     default: return {};
   }
 }

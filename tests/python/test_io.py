@@ -61,7 +61,7 @@ def test_npy_of_any_shape(device, path, shape):
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("descr", ["<f8", ">f8", ">u2", ">c8"])
 def test_npy_versions_and_orders(path, version, order, descr):
-    a = samples((2, 3, 4), descr[1:])
+    a = samples((3, 5, 7), descr[1:])
     path.write_bytes(npy_bytes(a.astype(descr, order=order), version))
     assert_same(tc.io.load(path, device="cpu"), a)
 
