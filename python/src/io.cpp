@@ -93,6 +93,8 @@ TensorDict load_safetensors_file(Argument<path> file, Argument<MaybeDevice> devi
 }
 
 void define_savez(nb::module_& io, const char* name, decltype(&io::savez) save, const char* doc) {
+  const std::string signature = std::string("def ") + name + "(file: " + annotation<path>.text +
+                                ", *args: tercet.Tensor, **kwds: tercet.Tensor) -> None";
   io.def(
       name,
       [name, save](Argument<path> file, const nb::args& unnamed, const nb::kwargs& named) {
@@ -106,7 +108,7 @@ void define_savez(nb::module_& io, const char* name, decltype(&io::savez) save, 
         }
         invoke<Gil::release>(call, save, file.get(call), tensors);
       },
-      "file"_a, "args"_a, "kwds"_a, doc);
+      "file"_a, "args"_a, "kwds"_a, nb::sig(signature.c_str()), doc);
 }
 
 void save_text(const path& file, const Tensor& x, const std::vector<std::string>& fmt,

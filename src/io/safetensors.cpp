@@ -73,7 +73,9 @@ Shape counts_in(const Json& entry, const char* key, const NamedFile& name) {
       !std::all_of(list->begin(), list->end(), is_count)) {
     name.reject(text("its {} has to be a list of at most {} whole numbers", key, max_rank));
   }
-  return {list->begin(), list->end()};
+  Shape counts;
+  for (const Json& item : *list) counts.push_back(item.get<std::int64_t>());
+  return counts;
 }
 
 DType dtype_in(const Json& entry, const NamedFile& name) {

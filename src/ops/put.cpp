@@ -24,7 +24,7 @@ void scatter_in_place(const char* function, const Tensor& x, const Shape& shape,
 }
 
 Tensor flat_places(const Tensor& indices, std::int64_t length, PutMode mode) {
-  const Tensor flat = reshape(indices, {indices.size()});
+  Tensor flat = reshape(indices, {indices.size()});
   if (mode == PutMode::raise || length == 0) return flat;
   const Tensor wide = graph::tensor_of(ops::as_indices("put", flat, length));
   if (mode == PutMode::clip) return clip(wide, {.min = 0, .max = length - 1});

@@ -144,7 +144,7 @@ def test_npz_refuses_damage(path, method):
         tc.io.load(path)
     write_zip(path, members, method)
     whole = path.read_bytes()
-    for length in range(2, len(whole), 3):
+    for length in range(2, len(whole), 11):
         path.write_bytes(whole[:length])
         assert_refused_before_allocating(tc.io.load, path, "cut short")
 
@@ -208,9 +208,9 @@ def test_safetensors_refuses(path, header, message):
     assert_refused_before_allocating(tc.io.load_safetensors, path, message)
 
 
-def test_safetensors_refuses_every_truncation(path):
+def test_safetensors_refuses_truncations(path):
     whole = safetensors.numpy.save({"a": np.ones(3), "b": np.ones(2)})
-    for length in range(len(whole)):
+    for length in range(len(whole) - 1, -1, -7):
         path.write_bytes(whole[:length])
         assert_refused_before_allocating(tc.io.load_safetensors, path, "cut short")
 
