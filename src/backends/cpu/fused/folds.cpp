@@ -22,12 +22,16 @@ class Folder {
     auto* out = reinterpret_cast<T*>(totals);
     auto* merged = reinterpret_cast<T*>(spare);
     const auto* in = reinterpret_cast<const T*>(lanes);
-    if (layout.run == 1) return fold_slabs(out, fresh, in, layout.slabs, layout.rows);
+    const int size = layout.rows * layout.run;
     if (layout.slabs > 1) {
-      fold_slabs(merged, true, in, layout.slabs, layout.rows * layout.run);
+      fold_slabs(merged, in, layout.slabs, size);
       in = merged;
     }
-    fold_runs(out, fresh, in, layout.rows, layout.run);
+    if (layout.run == 1) {
+      merge_slab(out, fresh, in, size);
+    } else {
+      fold_runs(out, fresh, in, layout.rows, layout.run);
+    }
   }
 
  private:
@@ -63,7 +67,21 @@ class Folder {
     }
   }
 
-  static HWY_NOINLINE void fold_slabs(T* out, bool fresh, const T* in, int slabs, int size) {
+  static HWY_NOINLINE void merge_slab(T* out, bool fresh, const T* in, int size) {
+    for (int lane = 0; lane < size; lane += width<T>) {
+      const auto total = fresh ? hn::Set(d, neutral) : hn::LoadU(d, out + lane);
+      const auto terms = load_some(in + lane, HWY_MIN(size - lane, width<T>));
+      hn::StoreU(combine<how>(total, terms), d, out + lane);
+    }
+  }
+
+  static HWY_NOINLINE void fold_slabs(T* out, const T* in, int slabs, int size) {
+    // Large slabs are read in the order of memory, which the hardware can prefetch.
+    constexpr int large_slab = 512 / sizeof(T);
+    if (size >= large_slab) {
+      for (int slab = 0; slab < slabs; ++slab) merge_slab(out, slab == 0, in + (slab * size), size);
+      return;
+    }
     for (int lane = 0; lane < size; lane += width<T>) {
       // A vector that reaches into the next slab is harmless, but none may pass the last one.
       int whole = slabs;
@@ -72,7 +90,7 @@ class Folder {
       for (int slab = whole; slab < slabs; ++slab) {
         total = combine<how>(total, hn::LoadN(d, in + (slab * size) + lane, size - lane));
       }
-      hn::StoreU(fresh ? total : combine<how>(hn::LoadU(d, out + lane), total), d, out + lane);
+      hn::StoreU(total, d, out + lane);
     }
   }
 

@@ -14,6 +14,9 @@ constexpr std::int64_t cached_bytes = std::int64_t{1} << 19;
 /// The widest range of displacements for which all that an indexed load may read is fetched.
 constexpr std::int64_t widest_window = std::int64_t{1} << 16;
 
+/// A shorter program reads memory so steadily that the hardware does better on contiguous tiles.
+constexpr int least_turns = 6;
+
 /// Whether another operand reads the same elements shortly before, as in a stencil.
 bool trails(const Launch& launch, const Access& access, int itemsize) {
   return std::ranges::any_of(launch.operands, [&](const Access& other) {
@@ -48,7 +51,7 @@ void Prefetcher::aim(const Tile& tile, const Coordinates& origin, int turns) {
     if (std::exchange(input.last_offset, patch.offset) == patch.offset) continue;
     const Reach displacement = input.access->displacement;
     if (displacement.low == displacement.high) {
-      add(input, patch, tile.count);
+      if (turns >= least_turns || !patch.is_contiguous()) add(input, patch, tile.count);
       continue;
     }
     const Reach reach = patch.reach();
