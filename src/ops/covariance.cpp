@@ -8,6 +8,7 @@
 #include "tercet/manipulation.hpp"
 #include "tercet/matmul.hpp"
 #include "tercet/operators.hpp"
+#include "tercet/rearrangement.hpp"
 #include "tercet/statistics.hpp"
 
 namespace tercet {
@@ -52,7 +53,7 @@ Tensor covariances(const char* function, const Tensor& x, const CovOptions& opti
 
 Tensor within_unit_range(const Tensor& x) {
   if (!is_complex(x.dtype())) return clip(x, {.min = -1, .max = 1});
-  return within_unit_range(real(x)) + (within_unit_range(imag(x)) * std::complex(0.0, 1.0));
+  return complex(within_unit_range(real(x)), within_unit_range(imag(x)));
 }
 
 }  // namespace
@@ -66,8 +67,7 @@ Tensor corrcoef(const Tensor& x, const CorrcoefOptions& options) {
   const CovOptions as_cov{.y = options.y, .rowvar = options.rowvar, .dtype = options.dtype};
   const DType dtype = covariance_dtype("corrcoef", x, as_cov);
   const Tensor matrix = covariances("corrcoef", x, as_cov, dtype);
-  const Tensor flat = reshape(matrix, {matrix.size()});
-  const Tensor deviations = sqrt(real(flat[Slice{.step = matrix.shape()[0] + 1}]));
+  const Tensor deviations = sqrt(real(diag(matrix)));
   // Rounding can take a coefficient just past 1.
   const Tensor coefficients = within_unit_range(matrix / expand_dims(deviations, 1) / deviations);
   return squeeze(astype(coefficients, dtype), Axes::all());
