@@ -76,16 +76,20 @@ template <class Item>
 void merge_part(std::span<const Item> a, std::span<const Item> b, Range wanted, Item* out) {
   std::int64_t i = taken_from_first(a, b, wanted.first);
   std::int64_t j = wanted.first - i;
-  const std::int64_t a_end = taken_from_first(a, b, wanted.last);
-  const std::int64_t b_end = wanted.last - a_end;
-  while (i < a_end && j < b_end) {
-    const bool takes_b = b[j] < a[i];
-    out[i + j] = takes_b ? b[j] : a[i];
-    i += !takes_b;
-    j += takes_b;
+  std::int64_t a_end = taken_from_first(a, b, wanted.last);
+  std::int64_t b_end = wanted.last - a_end;
+  // Each step waits for the one before it, so working from both ends takes half the time.
+  while (a_end - i > 1 && b_end - j > 1) {
+    const bool b_is_least = b[j] < a[i];
+    out[i + j] = b_is_least ? b[j] : a[i];
+    i += !b_is_least;
+    j += b_is_least;
+    const bool a_is_greatest = b[b_end - 1] < a[a_end - 1];
+    out[a_end + b_end - 1] = a_is_greatest ? a[a_end - 1] : b[b_end - 1];
+    a_end -= a_is_greatest;
+    b_end -= !a_is_greatest;
   }
-  std::copy(a.begin() + i, a.begin() + a_end, out + i + j);
-  std::copy(b.begin() + j, b.begin() + b_end, out + a_end + j);
+  std::merge(a.begin() + i, a.begin() + a_end, b.begin() + j, b.begin() + b_end, out + i + j);
 }
 
 /// Sorts `pieces`, a power of two, side by side and merges them in pairs. With more than one piece,
@@ -190,14 +194,16 @@ class Sorter {
     });
     if constexpr (std::is_floating_point_v<T>) {
       // Zeros and NaNs get their own bits back, in the order of the input.
-      for (const T ambiguous : {T{}, std::numeric_limits<T>::quiet_NaN()}) {
-        const Code code = coder_.encode(ambiguous);
-        std::int64_t place = std::lower_bound(sorted, sorted + k_, code) - sorted;
-        for (const T* next = in; place < k_ && sorted[place] == code; ++next) {
-          out[place] = *next;
-          place += coder_.encode(*next) == code;
+      const auto restore = [&](T example, const auto& is_like) {
+        const auto [first, last] = std::equal_range(sorted, sorted + k_, coder_.encode(example));
+        const T* next = in;
+        for (T& value : std::span(out + (first - sorted), last - first)) {
+          next = std::find_if(next, in + length_, is_like);
+          value = *next++;
         }
-      }
+      };
+      restore(0, [](T x) { return x == 0; });
+      restore(std::numeric_limits<T>::quiet_NaN(), [](T x) { return std::isnan(x); });
     }
   }
 
