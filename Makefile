@@ -27,7 +27,8 @@ configure: $(CONDA)/.ready
 	cmake --preset default --log-level=NOTICE
 
 lint: build
-	tools/lint.sh $(BUILD) $(JOBS)
+	cmake --preset separate --log-level=NOTICE
+	tools/lint.sh $(JOBS)
 
 format: $(CONDA)/.ready
 	git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.cu' | xargs clang-format -i

@@ -19,9 +19,19 @@ target_compile_options(tercet_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-semantic-interposition;-Wall;-Wextra>")
 target_link_libraries(tercet_settings INTERFACE Threads::Threads)
 
-# Adds the C++ files of some folders to a target.
+# Adds the C++ files of some folders to a target. A unity build, which is three times as quick from
+# scratch, compiles each folder as one file, unless APART is given.
 function(tercet_add_sources target)
-  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-  target_sources(${target} PRIVATE ${sources})
+  cmake_parse_arguments(PARSE_ARGV 1 given APART "" "")
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(folder IN LISTS given_UNPARSED_ARGUMENTS)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    target_sources(${target} PRIVATE ${sources})
+    if(NOT given_APART)
+      file(REAL_PATH ${folder} path)
+      file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${path})
+      string(MAKE_C_IDENTIFIER ${path} group)
+      set_source_files_properties(${sources} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
 endfunction()

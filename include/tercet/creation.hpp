@@ -6,6 +6,7 @@
 #include <optional>
 #include <ranges>
 #include <span>
+#include <vector>
 
 #include "tercet/tensor.hpp"
 
@@ -40,6 +41,58 @@ template <std::ranges::contiguous_range Range>
 template <Element T>
 [[nodiscard]] Tensor asarray(std::initializer_list<T> values, const CreateOptions& options = {}) {
   return asarray(std::span(values), options);
+}
+
+namespace detail {
+
+template <class T>
+using List = std::initializer_list<T>;
+
+/// @throws ValueError unless `shape` has `length` along `axis`, or does not reach it yet.
+void note_list(Shape& shape, int axis, std::int64_t length);
+
+template <class Item>
+void flatten(List<Item> list, int axis, Shape& shape, std::vector<Scalar>& values) {
+  note_list(shape, axis, std::ssize(list));
+  for (const Item& item : list) {
+    if constexpr (Element<Item>) {
+      values.emplace_back(item);
+    } else {
+      flatten(item, axis + 1, shape, values);
+    }
+  }
+}
+
+template <Element T, class Item>
+[[nodiscard]] Tensor from_lists(List<Item> lists, const CreateOptions& options) {
+  Shape shape;
+  std::vector<Scalar> values;
+  flatten(lists, 0, shape, values);
+  return from_scalars(values, shape,
+                      {.dtype = options.dtype.value_or(dtype_of<T>), .device = options.device});
+}
+
+}  // namespace detail
+
+/// Nested lists, with one axis for each of up to four levels.
+///
+///     asarray({{1, 2, 3}, {4, 5, 6}});  // int32, of shape (2, 3)
+///
+/// @throws ValueError if the lists of one level differ in length.
+template <Element T>
+[[nodiscard]] Tensor asarray(detail::List<detail::List<T>> lists,
+                             const CreateOptions& options = {}) {
+  return detail::from_lists<T>(lists, options);
+}
+template <Element T>
+[[nodiscard]] Tensor asarray(detail::List<detail::List<detail::List<T>>> lists,
+                             const CreateOptions& options = {}) {
+  return detail::from_lists<T>(lists, options);
+}
+template <Element T>
+[[nodiscard]] Tensor asarray(detail::List<detail::List<detail::List<detail::List<T>>>> lists,
+                             const CreateOptions& options = {}) {
+  return detail::from_lists<T>(lists, options);
 }
 
 /// A copy of `x`, cast and moved as `options` say.

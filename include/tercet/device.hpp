@@ -60,10 +60,23 @@ class DeviceScope {
   std::optional<Device> outer_;
 };
 
+/// What one kernel, or one tensor, can take on a GPU.
+struct DeviceLimits {
+  std::int64_t max_buffer_bytes = 0;   ///< Of one tensor.
+  std::int64_t max_binding_bytes = 0;  ///< Of the part that a kernel sees as one array.
+  int max_bindings = 0;                ///< Arrays in one kernel.
+  int shared_bytes = 0;                ///< On-chip memory of one group of threads.
+};
+
 struct DeviceInfo {
   std::string name;         ///< The hardware. A software adapter's name says that it is one.
   std::int64_t memory = 0;  ///< In bytes; 0 where the device does not tell.
   bool has_64_bit = true;   ///< If not, it refuses int64, uint64, float64 and complex128.
+
+  std::optional<std::array<int, 2>> compute_capability = {};  ///< On CUDA: major and minor.
+  std::optional<std::string> backend = {};  ///< On WebGPU: "Vulkan", "Metal" or "D3D12".
+  std::optional<DeviceLimits> limits = {};  ///< On a GPU.
+  std::optional<int> subgroup_size = {};    ///< On a GPU, if Tercet's kernels use subgroups there.
 
   /// The dtypes that new tensors take there unless told otherwise. Indices are `integer_dtype`.
   [[nodiscard]] DType integer_dtype() const { return has_64_bit ? int64 : int32; }
@@ -93,6 +106,9 @@ struct MemoryStats {
   std::int64_t cached_bytes = 0;     ///< Freed by tensors and kept for reuse.
   std::int64_t allocated_bytes = 0;  ///< The sum of all allocations.
   std::int64_t allocations = 0;
+  /// Of the whole device, other processes included. WebGPU does not tell.
+  std::optional<std::int64_t> free_bytes = {};
+  std::optional<std::int64_t> total_bytes = {};
 };
 
 [[nodiscard]] MemoryStats memory_stats(Device device = default_device());

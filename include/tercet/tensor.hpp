@@ -70,6 +70,11 @@ class Tensor {
   /// @throws ValueError unless `destination` has exactly the room for them.
   void copy_to(std::span<std::byte> destination, DType dtype) const;
 
+  template <Element T, std::size_t extent>
+  void copy_to(std::span<T, extent> destination) const {
+    copy_to(std::as_writable_bytes(destination), dtype_of<T>);
+  }
+
   /// The elements in row-major order, cast to `T`.
   template <Element T>
   [[nodiscard]] std::vector<T> to_vector() const {

@@ -1,10 +1,13 @@
 // Devices, what they count, and starting work on them.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
 #include <deque>
 
 #include "define.hpp"
 #include "tercet/evaluation.hpp"
+#include "tercet/streams.hpp"
 
 namespace tercet::python {
 namespace {
@@ -44,11 +47,29 @@ Figures counters_of(DeviceArgument argument) {
 Figures memory_stats_of(DeviceArgument argument) {
   const Device device = or_default(argument.get(Call("memory_stats")));
   const MemoryStats stats = without_gil([&] { return memory_stats(device); });
-  return figures({{"live_bytes", stats.live_bytes},
-                  {"peak_bytes", stats.peak_bytes},
-                  {"cached_bytes", stats.cached_bytes},
-                  {"allocated_bytes", stats.allocated_bytes},
-                  {"allocations", stats.allocations}});
+  Figures result = figures({{"live_bytes", stats.live_bytes},
+                            {"peak_bytes", stats.peak_bytes},
+                            {"cached_bytes", stats.cached_bytes},
+                            {"allocated_bytes", stats.allocated_bytes},
+                            {"allocations", stats.allocations}});
+  if (stats.free_bytes) result["free_bytes"] = *stats.free_bytes;
+  if (stats.total_bytes) result["total_bytes"] = *stats.total_bytes;
+  return result;
+}
+
+std::optional<Figures> limits_of(Device device) {
+  const std::optional<DeviceLimits>& limits = info_of(device).limits;
+  if (!limits) return std::nullopt;
+  return figures({{"max_buffer_bytes", limits->max_buffer_bytes},
+                  {"max_binding_bytes", limits->max_binding_bytes},
+                  {"max_bindings", limits->max_bindings},
+                  {"shared_bytes", limits->shared_bytes}});
+}
+
+std::optional<std::pair<int, int>> compute_capability_of(Device device) {
+  const auto& version = info_of(device).compute_capability;
+  if (!version) return std::nullopt;
+  return std::pair(version->front(), version->back());
 }
 
 nb::typed<nb::list, Device> usable_devices() {
@@ -92,6 +113,17 @@ void bind_device_class(nb::module_& module) {
       .def_prop_ro(
           "has_64_bit", [](Device self) { return info_of(self).has_64_bit; },
           "If not, it refuses int64, uint64, float64 and complex128.")
+      .def_prop_ro("compute_capability", compute_capability_of,
+                   "On CUDA, the major and the minor number.")
+      .def_prop_ro(
+          "backend", [](Device self) { return info_of(self).backend; },
+          "On WebGPU, 'Vulkan', 'Metal' or 'D3D12'.")
+      .def_prop_ro(
+          "limits", limits_of,
+          "On a GPU, `max_buffer_bytes`, `max_binding_bytes`, `max_bindings` and `shared_bytes`.")
+      .def_prop_ro(
+          "subgroup_size", [](Device self) { return info_of(self).subgroup_size; },
+          "The threads of a subgroup, on a GPU where Tercet's kernels use them.")
       .def("__str__", [](Device self) { return to_string(self); })
       .def("__repr__", [](Device self) { return "Device('" + to_string(self) + "')"; })
       .def("__hash__", [](Device self) { return nb::hash(nb::cast(to_string(self))); })
@@ -123,9 +155,26 @@ void bind_device_context(nb::module_& module) {
           nb::sig("def __exit__(self, *error: object) -> None"));
 }
 
+void bind_download(nb::module_& module) {
+  nb::class_<Download>(
+      module, "Download", nb::is_final(),
+      "Copies a tensor to the CPU in the background; on CUDA, beside later kernels.")
+      .def(
+          "__init__",
+          [](Download* self, Argument<Tensor> argument) {
+            const Tensor& x = argument.get(Call("Download"));
+            without_gil([&] { new (self) Download(x); });
+          },
+          "x"_a)
+      .def(
+          "result", [](const Download& self) { return without_gil([&] { return self.result(); }); },
+          "Waits for the copy, and gives it.");
+}
+
 }  // namespace
 
 void bind_devices(nb::module_& module) {
+  bind_download(module);
   bind_device_class(module);
   bind_device_context(module);
 
@@ -137,6 +186,8 @@ void bind_devices(nb::module_& module) {
   module.def("eval", eval_all, nb::sig("def eval(*tensors: tercet.Tensor) -> None"),
              "Starts computing the tensors, together, in as few kernels as the device allows.\n\n"
              "It does not wait for a GPU: see `synchronize`. Reading a tensor needs neither.");
+  define(module, "load_kernels", load_kernels, "x"_a,
+         "Compiles the fused kernels that `eval(x)` would run, and runs nothing.");
   define(module, "explain", explain, "x"_a,
          "Describes the kernels that `eval(x)` would run, with their source. It runs nothing.");
   define(
@@ -148,7 +199,7 @@ void bind_devices(nb::module_& module) {
              "`bytes_moved` and `host_round_trips`.");
   module.def("memory_stats", memory_stats_of, optional("device"),
              "A device's `live_bytes`, `peak_bytes`, `cached_bytes`, `allocated_bytes` and\n"
-             "`allocations`.");
+             "`allocations`; and, except on WebGPU, its `free_bytes` and `total_bytes`.");
   define(
       module, "reset_peak_memory_stats",
       +[](std::optional<Device> device) { reset_peak_memory_stats(or_default(device)); },

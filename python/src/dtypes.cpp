@@ -23,7 +23,7 @@ std::optional<DType> dtype_named(nb::handle name) {
 
 nb::str name_of(const DTypeObject& dtype) { return nb::str(to_string(dtype.value).c_str()); }
 
-nb::object to_numpy(const DTypeObject& dtype) {
+nb::object numpy_dtype_of(const DTypeObject& dtype) {
   // Importing ml_dtypes teaches NumPy the names of the floats that it lacks.
   if (is_real_floating(dtype.value) && dtype.value < float32 && dtype.value != float16) {
     nb::module_::import_("ml_dtypes");
@@ -62,7 +62,7 @@ void bind_dtypes(nb::module_& module) {
       .def_prop_ro(
           "itemsize", [](const DTypeObject& self) { return itemsize(self.value); },
           "The bytes that one element takes.")
-      .def_prop_ro("__numpy_dtype__", to_numpy, "NumPy's dtype of the same name.")
+      .def_prop_ro("__numpy_dtype__", numpy_dtype_of, "NumPy's dtype of the same name.")
       .def("__str__", name_of)
       .def("__repr__",
            [](const DTypeObject& self) { return nb::str("tercet.{}").format(name_of(self)); })

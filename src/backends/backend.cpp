@@ -5,6 +5,26 @@
 
 namespace tercet {
 
+namespace {
+
+/// For a device that can only wait for all of its work.
+class WholeStream final : public Marker {
+ public:
+  explicit WholeStream(Backend& backend) : backend_(backend) {}
+
+  void wait() override { backend_.synchronize(); }
+
+ private:
+  Backend& backend_;
+};
+
+}  // namespace
+
+std::shared_ptr<Marker> Backend::mark() {
+  flush();
+  return std::make_shared<WholeStream>(*this);
+}
+
 BufferPtr Backend::allocate(std::int64_t bytes) {
   if (bytes > capabilities().max_buffer_bytes) {
     throw MemoryError(text("a tensor of {} bytes is past the largest buffer of {}, {} bytes", bytes,

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -34,6 +36,16 @@ struct Tally {
   std::atomic<std::int64_t> compilations = 0;
   std::atomic<std::int64_t> bytes_moved = 0;
   std::atomic<std::int64_t> host_round_trips = 0;
+};
+
+/// A point in a device's work.
+class Marker {
+ public:
+  virtual ~Marker() = default;
+
+  /// Waits for at least the work before the point.
+  virtual void wait() = 0;
+  [[nodiscard]] virtual void* native() const { return nullptr; }
 };
 
 /// One device. Any thread may call it at any time, and it runs its work in the order of the calls.
@@ -67,11 +79,26 @@ class Backend : protected MemorySource {
   /// Waits for all that is queued on this device, by other libraries too. It does not throw.
   virtual void await_outside_work() {}
 
+  /// Marks the end of the work so far, and makes sure that it starts.
+  [[nodiscard]] virtual std::shared_ptr<Marker> mark();
+  /// As `download`, but it need wait only for the work before `marker`, and holds up no later work.
+  virtual void download_after(Marker& /*marker*/, const Buffer& buffer, std::int64_t offset,
+                              std::span<std::byte> bytes) {
+    download(buffer, offset, bytes);
+  }
+  [[nodiscard]] virtual std::optional<std::int64_t> free_memory() { return std::nullopt; }
+  /// See `NativeHandles`. The work so far is on the stream when it is given.
+  [[nodiscard]] virtual void* native_device() { return nullptr; }
+  [[nodiscard]] virtual void* native_stream() { return nullptr; }
+
   // Primitives.
 
   virtual void run(const Launch& launch) = 0;
-  /// The source of the kernels that `run` would launch. Operands have no buffers yet.
+  /// The source of the kernels that `run` would launch. Some operands have no buffers yet.
   [[nodiscard]] virtual std::string source(const Launch& launch) = 0;
+
+  /// Compiles those kernels, where that takes time.
+  virtual void load(const Launch& /*launch*/) {}
 
   virtual void scan(const Scan& request) = 0;
   virtual void sort(const Sort& request) = 0;

@@ -38,7 +38,13 @@ Counters counters(Device device) {
           .host_round_trips = tally.host_round_trips};
 }
 
-MemoryStats memory_stats(Device device) { return backend_of(device).allocator().stats(); }
+MemoryStats memory_stats(Device device) {
+  Backend& backend = backend_of(device);
+  MemoryStats stats = backend.allocator().stats();
+  stats.free_bytes = backend.free_memory();
+  if (backend.info().memory > 0) stats.total_bytes = backend.info().memory;
+  return stats;
+}
 
 void reset_peak_memory_stats(Device device) { backend_of(device).allocator().reset_peak(); }
 

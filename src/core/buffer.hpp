@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "core/layout.hpp"
 #include "tercet/dtype.hpp"
@@ -43,5 +44,10 @@ struct Array {
     return static_cast<T*>(first);
   }
 };
+
+/// The bytes of a contiguous array in the host's memory.
+inline std::span<std::byte> host_bytes(const Array& array) {
+  return {array.data<std::byte>(), static_cast<std::size_t>(array.size() * itemsize(array.dtype))};
+}
 
 }  // namespace tercet

@@ -40,6 +40,11 @@ Faults evaluate_into(const View& source, const Array& destination) {
   return execution ? execution->run() : Faults();
 }
 
+void load_kernels(const Value& value) {
+  if (const auto execution = Execution::prepare({&value, 1}, Keep::needed, nullptr))
+    execution->load_kernels();
+}
+
 std::string describe(const Value& value) {
   const std::optional<Execution> execution = Execution::prepare({&value, 1}, Keep::needed, nullptr);
   return execution ? execution->describe()

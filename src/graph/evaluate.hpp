@@ -21,6 +21,9 @@ void evaluate_each(std::span<const Value> values);
 /// not read. Gives the faults of what was written.
 [[nodiscard]] Faults evaluate_into(const View& source, const Array& destination);
 
+/// Compiles the kernels that would compute `value`.
+void load_kernels(const Value& value);
+
 /// Describes the steps that would compute `value`.
 [[nodiscard]] std::string describe(const Value& value);
 

@@ -176,6 +176,13 @@ void Execution::store_results() {
   }
 }
 
+void Execution::load_kernels() const {
+  for (const Step& step : plan_->steps) {
+    if (step.kernel != nullptr)
+      trace_.backend->load(launch_of(step, accesses(step), arguments(step)));
+  }
+}
+
 std::string Execution::describe() const {
   const std::size_t count = plan_->steps.size();
   std::string result =
@@ -189,10 +196,9 @@ std::string Execution::describe() const {
       result += ", by the backend's own routine\n";
       continue;
     }
-    std::vector<Access> operands = accesses(step);
-    for (Access& operand : operands) operand.buffer = nullptr;
+
     result += text(", moving {} bytes\n{}", step.bytes_moved,
-                   trace_.backend->source(launch_of(step, operands, arguments(step))));
+                   trace_.backend->source(launch_of(step, accesses(step), arguments(step))));
   }
   return result;
 }

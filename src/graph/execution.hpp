@@ -20,6 +20,7 @@ class Execution {
   /// Gives the faults of the last entry.
   Faults run();
 
+  void load_kernels() const;
   [[nodiscard]] std::string describe() const;
 
  private:

@@ -101,6 +101,14 @@ Tensor from_scalars(std::span<const Scalar> values, const Shape& shape,
   return from_bytes(bytes, dtype, shape, {.device = options.device});
 }
 
+void detail::note_list(Shape& shape, int axis, std::int64_t length) {
+  if (axis == shape.size()) shape.push_back(length);
+  if (shape[axis] != length) {
+    throw ValueError(
+        text("asarray: the lists along axis {} have lengths {} and {}", axis, shape[axis], length));
+  }
+}
+
 Tensor asarray(const Tensor& x, const CreateOptions& options) {
   const DType dtype = options.dtype.value_or(x.dtype());
   const Device device = options.device.value_or(x.device());

@@ -25,10 +25,6 @@ void download(const View& view, std::span<std::byte> destination) {
   view.value->faults.raise();
 }
 
-std::span<std::byte> host_bytes(const Array& array) {
-  return {array.data<std::byte>(), static_cast<std::size_t>(array.size() * itemsize(array.dtype))};
-}
-
 /// Its contiguous input is on another device, and one of the two is the host.
 constexpr graph::Primitive transfer_primitive{
     .name = "to_device",

@@ -19,7 +19,7 @@ View value_to_write(const char* function, const Operand& value, DType dtype, Dev
   return operand_as(function, graph::tied_with_layout(*tensor, layout), dtype, device, shape);
 }
 
-void write(const char* function, const Tensor& target, const Operand& value) {
+void check_no_overlap(const char* function, const Tensor& target) {
   const Layout layout = layout_of(target);
   if (layout.may_overlap()) {
     throw ValueError(
@@ -27,8 +27,12 @@ void write(const char* function, const Tensor& target, const Operand& value) {
              "does; write to a contiguous copy",
              function, layout.shape, layout.strides));
   }
+}
+
+void write(const char* function, const Tensor& target, const Operand& value) {
+  check_no_overlap(function, target);
   graph::TensorAccess::slot(target)->write(
-      function, layout,
+      function, layout_of(target),
       value_to_write(function, value, target.dtype(), target.device(), target.shape()));
 }
 

@@ -9,6 +9,9 @@ namespace tercet::ops {
 [[nodiscard]] View value_to_write(const char* function, const Operand& value, DType dtype,
                                   Device device, const Shape& shape);
 
+/// @throws ValueError if two elements of `target` may share a place.
+void check_no_overlap(const char* function, const Tensor& target);
+
 /// Overwrites the elements of `target`, for every tensor that is tied to it.
 void write(const char* function, const Tensor& target, const Operand& value);
 

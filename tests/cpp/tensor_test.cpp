@@ -1,6 +1,7 @@
 // What is particular to C++: tensors as values, subscripts, and wrapped memory.
 #include <gtest/gtest.h>
 
+#include <array>
 #include <thread>
 #include <vector>
 
@@ -87,9 +88,76 @@ TEST_P(OnDevice, ThreadsReadOnePendingTensor) {
   }
 }
 
+TEST_P(OnDevice, NestedListsGiveAxes) {
+  const Tensor x = asarray({{1, 2, 3}, {4, 5, 6}});
+  EXPECT_EQ(x.shape(), (Shape{2, 3}));
+  EXPECT_EQ(x.dtype(), int32);
+  EXPECT_EQ(x.to_vector<int>(), (Ints{1, 2, 3, 4, 5, 6}));
+  EXPECT_EQ(asarray({{1}, {2}}).shape(), (Shape{2, 1}));
+  EXPECT_EQ(asarray({{{1.F, 2.F}}, {{3.F, 4.F}}}).shape(), (Shape{2, 1, 2}));
+  EXPECT_EQ(asarray({{{{true, false}}}}, {.dtype = int8}).shape(), (Shape{1, 1, 1, 2}));
+  EXPECT_THROW(static_cast<void>(asarray({{1, 2}, {3}})), ValueError);
+}
+
+TEST_P(OnDevice, ElementsAreATypedSnapshot) {
+  Tensor x = matrix();
+  const auto same = read<int>(x);
+  const auto turned = read<double>(matrix_transpose(x));
+  x[0] = 9;
+  EXPECT_EQ(Ints(same.begin(), same.end()), (Ints{0, 1, 2, 3, 4, 5}));
+  EXPECT_EQ(turned(2, 1), 5.0);
+  EXPECT_EQ(turned.at(-1, 0), 2.0);
+  EXPECT_EQ(turned.span()[1], 3.0);
+  EXPECT_THROW(static_cast<void>(turned.at(3, 0)), IndexError);
+  EXPECT_THROW(static_cast<void>(turned.at(0)), IndexError);
+  std::array<float, 6> out{};
+  x.copy_to(std::span(out));
+  EXPECT_EQ(out, (std::array<float, 6>{9, 9, 9, 3, 4, 5}));
+}
+
+TEST_P(OnDevice, ADownloadHasTheElementsOfItsStart) {
+  Tensor x = matrix() * 2;
+  const Download download(x);
+  x[1] = -1;
+  Event(GetParam()).synchronize();
+  EXPECT_EQ(download.result().device(), Device());
+  EXPECT_EQ(download.result().to_vector<int>(), (Ints{0, 2, 4, 6, 8, 10}));
+  EXPECT_THROW(static_cast<void>(Download(take(x, asarray({6}))).result()), IndexError);
+}
+
+TEST_P(OnDevice, GpusHaveHandlesAndLimitsAndLoadKernelsAhead) {
+  const bool is_gpu = GetParam() != Device();
+  EXPECT_EQ(native_handles(GetParam()).device != nullptr, is_gpu);
+  EXPECT_EQ(native_handles(GetParam()).stream != nullptr, is_gpu);
+  EXPECT_EQ(device_info(GetParam()).limits.has_value(), is_gpu);
+  const Tensor y = max((matrix() ^ 5) - (matrix() >> 1), {.axis = 1});
+  const Counters before = counters();
+  load_kernels(y);
+  EXPECT_EQ(counters().launches, before.launches);
+  EXPECT_EQ(y.to_vector<int>(), (Ints{6, 5}));
+  EXPECT_EQ(counters().compilations, before.compilations + 1);
+}
+
+TEST(Edit, WritesTheTensorAndNotItsCopies) {
+  Tensor x = matrix_transpose(asarray({{1, 2}, {3, 4}}, {.device = "cpu"}));
+  const Tensor copy = x;
+  edit<int>(x)(0, 1) = 7;
+  EXPECT_EQ(x.to_vector<int>(), (Ints{1, 7, 2, 4}));
+  EXPECT_EQ(copy.to_vector<int>(), (Ints{1, 3, 2, 4}));
+  EXPECT_THROW(static_cast<void>(edit<float>(x)), TypeError);
+  EXPECT_THROW(static_cast<void>(edit<int>(x).end()), ValueError);
+}
+
+TEST(WrappedMemory, IsReadOnlyIfConst) {
+  const Ints outside = {1, 2, 3, 4};
+  Tensor x = wrap(outside.data(), {2, 2}, {.strides = {{1, 2}}});
+  EXPECT_EQ(x.to_vector<int>(), (Ints{1, 3, 2, 4}));
+  EXPECT_THROW(x += 1, ValueError);
+}
+
 TEST(WrappedMemory, IsSharedBothWaysAndNeverReadLate) {
   Ints outside = {1, 2, 3, 4};
-  Tensor x = wrap_memory({.data = outside.data(), .dtype = int32, .shape = {4}, .strides = {1}});
+  Tensor x = wrap(outside.data(), {4});
   const Tensor copy = x;
   const Tensor total = sum(x * x);
   outside[0] = 100;

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import assert_close, assert_same, samples, to_numpy
 
 import tercet as tc
+
+from helpers import assert_close, assert_same, samples, to_numpy
 
 
 class Cost:

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import LAYOUTS, assert_close, assert_same, from_numpy, require, samples
 
 import tercet as tc
+
+from helpers import LAYOUTS, assert_close, assert_same, from_numpy, require, samples
 
 
 @pytest.fixture(scope="module")

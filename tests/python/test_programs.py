@@ -5,9 +5,10 @@ import subprocess
 import sys
 
 import numpy as np
-import programs
 
 import tercet as tc
+
+import programs
 
 
 def test_fused_unfused_and_numpy_agree(device, tmp_path):

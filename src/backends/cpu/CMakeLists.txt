@@ -2,7 +2,8 @@ find_package(hwy 1.3 CONFIG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
 
-tercet_add_sources(tercet ${CMAKE_CURRENT_SOURCE_DIR} fused)
+# Highway includes a file once more for each instruction set.
+tercet_add_sources(tercet APART ${CMAKE_CURRENT_SOURCE_DIR} fused)
 target_link_libraries(tercet PRIVATE hwy::hwy hwy::hwy_contrib PkgConfig::OpenBLAS)
 # The pool's threads never end, so their code has to stay mapped.
 target_link_options(tercet PRIVATE LINKER:-z,nodelete)

@@ -33,6 +33,8 @@ class CpuBackend final : public Backend {
   }
   void clear(Buffer& buffer) override { clear_bytes(buffer.handle, buffer.bytes); }
 
+  [[nodiscard]] std::optional<std::int64_t> free_memory() override { return unused_memory(); }
+
   void run(const Launch& launch) override {
     const auto routine = per_process<Routines>().get(launch.program_id, [&] {
       ++tally().compilations;

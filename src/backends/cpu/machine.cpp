@@ -65,6 +65,8 @@ int usable_cores() {
   return static_cast<int>(std::min(cores, granted_cores()));
 }
 
+std::int64_t unused_memory() { return sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
 std::int64_t physical_memory() {
   const auto totals = system_totals();
   return static_cast<std::int64_t>(totals.totalram * totals.mem_unit);

@@ -12,6 +12,9 @@ namespace tercet::cpu {
 [[nodiscard]] int usable_cores();
 
 [[nodiscard]] std::int64_t physical_memory();
+
+/// The bytes that hold nothing, not even cached files.
+[[nodiscard]] std::int64_t unused_memory();
 [[nodiscard]] std::int64_t swap_space();
 
 }  // namespace tercet::cpu

@@ -23,8 +23,37 @@ DeviceInfo describe(const Card& card) {
   std::size_t memory = 0;
   check(driver().cuDeviceGetName(name.data(), name.size() - 1, card.device()), "name the card");
   check(driver().cuDeviceTotalMem(&memory, card.device()), "measure the card's memory");
-  return {.name = name.data(), .memory = static_cast<std::int64_t>(memory)};
+  return {.name = name.data(),
+          .memory = static_cast<std::int64_t>(memory),
+          .compute_capability = {{card.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                                  card.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)}}};
 }
+
+/// A stream that does not wait for the card's own.
+CUstream side_stream(const Card& card) {
+  const Card::Scope scope(card);
+  CUstream stream = nullptr;
+  check(driver().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
+  return stream;
+}
+
+class RecordedEvent final : public Marker {
+ public:
+  explicit RecordedEvent(const Card& card) {
+    const Card::Scope scope(card);
+    check(driver().cuEventCreate(&event_, CU_EVENT_DISABLE_TIMING), "create an event");
+    check(driver().cuEventRecord(event_, card.stream()), "record an event");
+  }
+  RecordedEvent(const RecordedEvent&) = delete;
+  RecordedEvent& operator=(const RecordedEvent&) = delete;
+  ~RecordedEvent() override { driver().cuEventDestroy(event_); }
+
+  void wait() override { check(driver().cuEventSynchronize(event_), "finish its work"); }
+  [[nodiscard]] void* native() const override { return event_; }
+
+ private:
+  CUevent event_ = nullptr;
+};
 
 class LoadedKernel final : public gpu::Kernel {
  public:
@@ -72,11 +101,12 @@ class CudaBackend final : public gpu::GpuBackend {
         card_(index),
         architecture_((10 * card_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
                       card_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
-        info_(describe(card_)),
+
         limits_(kernel_limits(card_.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
                               card_.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR))),
         capabilities_(capabilities_within(limits_)) {
     capabilities_.addressable = true;
+    info_ = with_limits(describe(card_));
   }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
@@ -114,6 +144,31 @@ class CudaBackend final : public gpu::GpuBackend {
   void await_outside_work() override {
     card_.when_idle([] { driver().cuCtxSynchronize(); });
   }
+
+  [[nodiscard]] std::shared_ptr<Marker> mark() override {
+    return std::make_shared<RecordedEvent>(card_);
+  }
+
+  void download_after(Marker& marker, const Buffer& buffer, std::int64_t offset,
+                      std::span<std::byte> bytes) override {
+    marker.wait();
+    const Card::Scope scope(card_);
+    check(driver().cuMemcpyDtoHAsync(bytes.data(), address_of(buffer.handle) + offset, bytes.size(),
+                                     copy_stream_),
+          "copy from the card");
+    check(driver().cuStreamSynchronize(copy_stream_), "copy from the card");
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> free_memory() override {
+    const Card::Scope scope(card_);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(driver().cuMemGetInfo(&free, &total), "measure the card's memory");
+    return free;
+  }
+
+  [[nodiscard]] void* native_device() override { return card_.context(); }
+  [[nodiscard]] void* native_stream() override { return CU_STREAM_LEGACY; }
 
   void scan(const Scan& request) override {
     if (suits_cub(request)) {
@@ -175,6 +230,7 @@ class CudaBackend final : public gpu::GpuBackend {
   }
 
   Card card_;
+  CUstream copy_stream_ = side_stream(card_);
   int architecture_;
   DeviceInfo info_;
   gpu::Limits limits_;

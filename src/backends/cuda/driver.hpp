@@ -22,17 +22,24 @@ struct Driver {
   TERCET_CUDA_IMPORT(cuDevicePrimaryCtxRetain);
   TERCET_CUDA_IMPORT(cuDeviceTotalMem);
   TERCET_CUDA_IMPORT(cuDriverGetVersion);
+  TERCET_CUDA_IMPORT(cuEventCreate);
+  TERCET_CUDA_IMPORT(cuEventDestroy);
+  TERCET_CUDA_IMPORT(cuEventRecord);
+  TERCET_CUDA_IMPORT(cuEventSynchronize);
   TERCET_CUDA_IMPORT(cuGetErrorString);
   TERCET_CUDA_IMPORT(cuInit);
   TERCET_CUDA_IMPORT(cuLaunchKernel);
   TERCET_CUDA_IMPORT(cuMemAlloc);
   TERCET_CUDA_IMPORT(cuMemFree);
+  TERCET_CUDA_IMPORT(cuMemGetInfo);
   TERCET_CUDA_IMPORT(cuMemcpyDtoH);
+  TERCET_CUDA_IMPORT(cuMemcpyDtoHAsync);
   TERCET_CUDA_IMPORT(cuMemcpyHtoD);
   TERCET_CUDA_IMPORT(cuMemsetD8Async);
   TERCET_CUDA_IMPORT(cuModuleGetFunction);
   TERCET_CUDA_IMPORT(cuModuleLoadData);
   TERCET_CUDA_IMPORT(cuModuleUnload);
+  TERCET_CUDA_IMPORT(cuStreamCreate);
   TERCET_CUDA_IMPORT(cuStreamSynchronize);
 };
 
@@ -52,6 +59,7 @@ class Card {
   explicit Card(int index);
 
   [[nodiscard]] CUdevice device() const { return device_; }
+  [[nodiscard]] CUcontext context() const { return context_; }
   [[nodiscard]] int attribute(CUdevice_attribute which) const;
 
   /// The legacy default stream, which PyTorch and CuPy use too. The synchronous copies run on it.

@@ -38,12 +38,25 @@ Capabilities GpuBackend::capabilities_within(const Limits& limits) {
           .max_staged_row = max_group_size * staged_elements_per_thread};
 }
 
-void GpuBackend::launch(const Dispatch& dispatch) {
-  const auto kernel = kernels_.get(dispatch.key, [&] {
+DeviceInfo GpuBackend::with_limits(DeviceInfo info) const {
+  const std::int64_t largest = info.memory > 0 ? info.memory : capabilities().max_buffer_bytes;
+  info.limits = {.max_buffer_bytes = largest,
+                 .max_binding_bytes = std::min(limits().max_binding_bytes, largest),
+                 .max_bindings = limits().max_bindings,
+                 .shared_bytes = limits().shared_bytes};
+  if (limits().subgroup_size > 0) info.subgroup_size = limits().subgroup_size;
+  return info;
+}
+
+std::shared_ptr<const Kernel> GpuBackend::load(const Dispatch& dispatch) {
+  return kernels_.get(dispatch.key, [&] {
     ++tally().compilations;
     return compile(dispatch.key.name, write_kernel(dispatch, limits()));
   });
-  enqueue(*kernel, dispatch);
+}
+
+void GpuBackend::launch(const Dispatch& dispatch) {
+  enqueue(*load(dispatch), dispatch);
   ++tally().launches;
 }
 

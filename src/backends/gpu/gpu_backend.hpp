@@ -90,11 +90,15 @@ class GpuBackend : public Backend {
   /// @throws DeviceError, which names the limit, if the bindings are past the device's.
   void launch(const Dispatch& dispatch);
 
+  /// Compiles the kernel, if it is new.
+  std::shared_ptr<const Kernel> load(const Dispatch& dispatch);
+
   /// The source that `launch` would compile.
   [[nodiscard]] std::string source(const Dispatch& dispatch) const;
 
   void run(const Launch& launch) override;
   [[nodiscard]] std::string source(const Launch& launch) override;
+  void load(const Launch& launch) override;
   void scan(const Scan& request) override;
   void sort(const Sort& request) override;
   void scatter(const Scatter& request) override;
@@ -106,6 +110,9 @@ class GpuBackend : public Backend {
  protected:
   /// The capabilities that follow from `limits` and from the shared kernels.
   [[nodiscard]] static Capabilities capabilities_within(const Limits& limits);
+
+  /// `info` with what follows from the device's limits and capabilities.
+  [[nodiscard]] DeviceInfo with_limits(DeviceInfo info) const;
 
   [[nodiscard]] virtual std::string print(const char* name, const ir::Program& kernel) const = 0;
   [[nodiscard]] virtual std::shared_ptr<const Kernel> compile(const char* name,

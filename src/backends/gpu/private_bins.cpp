@@ -80,17 +80,17 @@ class PrivateBins {
   Memory memory_;
 };
 
-struct Batch {
+struct LoadedEntries {
   std::vector<NumberVariable> indices;
   std::vector<NumberVariable> values;
 };
 
 /// A thread's next indices and values, from `j` on. Those from `end` on are repeats, or zeros.
-Batch load_batch(KernelBuilder& kernel, const ScatterIndices& indices, const StridedInput& source,
-                 Value line, Value j, Value end) {
+LoadedEntries load_batch(KernelBuilder& kernel, const ScatterIndices& indices,
+                         const StridedInput& source, Value line, Value j, Value end) {
   const int count = batch_size(source.dtype());
-  Batch batch{.indices = zero_variables(kernel, indices.dtype(), count),
-              .values = zero_variables(kernel, source.dtype(), count)};
+  LoadedEntries batch{.indices = zero_variables(kernel, indices.dtype(), count),
+                      .values = zero_variables(kernel, source.dtype(), count)};
   // The branch also keeps a compiler from moving each load down to its use, which would leave few
   // in flight at once.
   kernel.when(j < end, [&] {
@@ -140,7 +140,7 @@ Array total_pieces(GpuBackend& backend, const Scatter& request) {
 
     kernel.for_range(start, end, kernel.u32(batch * threads), [&](Value first) {
       const Value j = first + kernel.thread_index();
-      const Batch loaded = load_batch(kernel, indices, source, line, j, end);
+      const LoadedEntries loaded = load_batch(kernel, indices, source, line, j, end);
       for (int i = 0; i < batch; ++i) {
         const Value index = loaded.indices[i].get().real;
         const Value bin = indices.bin_of(index);

@@ -24,11 +24,18 @@ WGPUInstance create_instance() {
   return wgpuCreateInstance(&descriptor);
 }
 
+/// The instance lists adapters of these alone.
+const char* backend_name(WGPUBackendType type) {
+  if (type == WGPUBackendType_Metal) return "Metal";
+  return type == WGPUBackendType_D3D12 ? "D3D12" : "Vulkan";
+}
+
 Adapter describe(WGPUAdapter handle) {
   WGPUAdapterInfo info{.adapterType = WGPUAdapterType_Unknown};
   wgpuAdapterGetInfo(handle, &info);
   Adapter adapter{.handle = handle,
                   .name = std::string(from_view(info.device)),
+                  .backend = backend_name(info.backendType),
                   .type = info.adapterType,
                   .vendor = info.vendorID};
   wgpuAdapterInfoFreeMembers(info);

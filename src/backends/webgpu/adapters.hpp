@@ -11,6 +11,7 @@ namespace tercet::webgpu {
 struct Adapter {
   WGPUAdapter handle = nullptr;
   std::string name;
+  std::string backend;  ///< The graphics API beneath.
   WGPUAdapterType type = WGPUAdapterType_Unknown;
   std::uint32_t vendor = 0;
 

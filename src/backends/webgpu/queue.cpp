@@ -149,6 +149,12 @@ void Queue::flush() {
   wake_.notify_one();
 }
 
+WGPUQueue Queue::submit_now() {
+  const std::scoped_lock lock(submitting_);
+  submit_recorded();
+  return queue_.get();
+}
+
 void Queue::synchronize() {
   const std::scoped_lock lock(submitting_);
   submit_recorded();

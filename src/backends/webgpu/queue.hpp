@@ -40,6 +40,8 @@ class Queue {
 
   /// Has the commands so far submitted soon, and returns at once.
   void flush();
+  /// Submits them on this thread, and gives the queue that they are on.
+  [[nodiscard]] WGPUQueue submit_now();
   void synchronize();
 
  private:

@@ -48,12 +48,10 @@ class WebGpuBackend final : public gpu::GpuBackend {
       : GpuBackend({DeviceKind::webgpu, index}),
         software_(adapter.is_software()),
         device_(open_device(adapter)),
-        info_{.name = adapter.name, .has_64_bit = device_.has_64_bit},
+        info_{.name = adapter.name, .has_64_bit = device_.has_64_bit, .backend = adapter.backend},
         limits_(limits_of(adapter, device_.limits)),
         capabilities_(capabilities_within(limits_)),
-        target_{.has_64_bit = device_.has_64_bit,
-
-                .page_bytes = limits_.max_binding_bytes},
+        target_{.has_64_bit = device_.has_64_bit, .page_bytes = limits_.max_binding_bytes},
         queue_(device_.handle.get()),
         binder_(device_.handle.get(), queue_.uniforms(), target_.page_bytes) {
     capabilities_.max_buffer_bytes = static_cast<std::int64_t>(device_.limits.maxBufferSize);
@@ -61,6 +59,7 @@ class WebGpuBackend final : public gpu::GpuBackend {
     // A baseline device stands for the weakest GPU, which need not fuse.
     target_.fuses = findings.fuses && !device_.baseline;
     limits_.subgroup_size = findings.subgroup_size;
+    info_ = with_limits(info_);
     tally().launches = tally().compilations = 0;
     allocator().reset_peak();
   }
@@ -78,6 +77,9 @@ class WebGpuBackend final : public gpu::GpuBackend {
   void clear(Buffer& buffer) override { queue_.clear(handle_of(buffer), buffer.bytes); }
   void flush() override { queue_.flush(); }
   void synchronize() override { queue_.synchronize(); }
+
+  [[nodiscard]] void* native_device() override { return device_.handle.get(); }
+  [[nodiscard]] void* native_stream() override { return queue_.submit_now(); }
 
   /// Waits for the work so far, and tells whether it could.
   bool drain() noexcept {

@@ -14,9 +14,11 @@ namespace {
 
 class Launcher {
  public:
-  /// With `source`, it appends the kernels' source to that instead of running them.
-  Launcher(GpuBackend& backend, std::string* source)
-      : backend_(backend), limits_(backend.limits()), source_(source) {}
+  using Inspect = std::function<void(const Dispatch&)>;
+
+  /// With `inspect`, it shows each kernel to that, without bindings, instead of running it.
+  Launcher(GpuBackend& backend, Inspect inspect)
+      : backend_(backend), limits_(backend.limits()), inspect_(std::move(inspect)) {}
 
   void run(const Launch& launch) {
     const int last = launch.extents.size() - 1;
@@ -65,8 +67,8 @@ class Launcher {
     std::vector<BufferPtr> partials;
     partials.reserve(split->partial_dtypes.size());
     for (const DType dtype : split->partial_dtypes) {
-      partials.push_back(
-          source_ != nullptr ? nullptr : backend_.allocate(all_parts * rows * itemsize(dtype)));
+      partials.push_back(inspect_ ? nullptr
+                                  : backend_.allocate(all_parts * rows * itemsize(dtype)));
     }
 
     std::vector<Access> operands;
@@ -113,9 +115,8 @@ class Launcher {
         .write = [&](KernelBuilder& builder) { write_fused_kernel(builder, program, geometry); },
         .groups = geometry.groups(launch.extents),
         .arguments = {launch.arguments.begin(), launch.arguments.end()}};
-    if (source_ != nullptr) {
-      const std::string kernel = backend_.source(request);
-      if (!source_->ends_with(kernel)) *source_ += kernel;
+    if (inspect_) {
+      inspect_(request);
       return;
     }
     Shape starts;
@@ -141,7 +142,7 @@ class Launcher {
 
   GpuBackend& backend_;
   const Limits& limits_;
-  std::string* source_;
+  Inspect inspect_;
 };
 
 }  // namespace
@@ -150,8 +151,15 @@ void GpuBackend::run(const Launch& launch) { Launcher(*this, nullptr).run(launch
 
 std::string GpuBackend::source(const Launch& launch) {
   std::string kernels;
-  Launcher(*this, &kernels).run(launch);
+  Launcher(*this, [&](const Dispatch& dispatch) {
+    const std::string kernel = source(dispatch);
+    if (!kernels.ends_with(kernel)) kernels += kernel;
+  }).run(launch);
   return kernels;
+}
+
+void GpuBackend::load(const Launch& launch) {
+  Launcher(*this, [&](const Dispatch& dispatch) { load(dispatch); }).run(launch);
 }
 
 }  // namespace tercet::gpu

@@ -102,6 +102,20 @@ CUresult cuCtxSynchronize() {
 
 CUresult cuStreamSynchronize(CUstream) { return cuCtxSynchronize(); }
 
+CUresult cuStreamCreate(CUstream* stream, unsigned) { return give(stream, nullptr); }
+CUresult cuEventCreate(CUevent* event, unsigned) { return give(event, nullptr); }
+CUresult cuEventRecord(CUevent, CUstream) { return CUDA_SUCCESS; }
+CUresult cuEventSynchronize(CUevent) { return CUDA_SUCCESS; }
+CUresult cuEventDestroy(CUevent) { return CUDA_SUCCESS; }
+
+CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
+  return in_context([&] { *free = *total = memory_bytes; });
+}
+
+CUresult cuMemcpyDtoHAsync(void* target, CUdeviceptr source, std::size_t bytes, CUstream) {
+  return cuMemcpyDtoH(target, source, bytes);
+}
+
 CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
   if (bytes > memory_bytes / 2) return CUDA_ERROR_OUT_OF_MEMORY;
   return in_context([&] {
