@@ -11,7 +11,7 @@ namespace tercet::python {
 namespace {
 
 /// A tensor, or a number or a sequence that is copied to the device of the call's tensors.
-struct Numbers {
+struct ArrayLike {
   Tensor tensor;
 };
 
@@ -37,7 +37,7 @@ Device device_of_call(const Call& call) {
   return call.first != nullptr ? call.first->device() : default_device();
 }
 
-Numbers read(const Call& call, nb::handle object, As<Numbers> /*tag*/) {
+ArrayLike read(const Call& call, nb::handle object, As<ArrayLike> /*tag*/) {
   return {tensor_from(call, object, {.device = device_of_call(call)})};
 }
 
@@ -59,15 +59,15 @@ Fractions read(const Call& call, nb::handle object, As<Fractions> /*tag*/) {
 }  // namespace
 
 template <>
-inline constexpr auto annotation<Numbers> = const_name("tercet._ArrayLike");
+inline constexpr auto annotation<ArrayLike> = const_name("tercet._ArrayLike");
 template <>
-inline constexpr auto annotation<Places> = annotation<Numbers>;
+inline constexpr auto annotation<Places> = annotation<ArrayLike>;
 template <>
-inline constexpr auto annotation<Written> = annotation<Numbers>;
+inline constexpr auto annotation<Written> = annotation<ArrayLike>;
 template <>
-inline constexpr auto annotation<Fractions> = annotation<Numbers>;
+inline constexpr auto annotation<Fractions> = annotation<ArrayLike>;
 template <>
-inline constexpr auto annotation<Bins> = annotation<Numbers>;
+inline constexpr auto annotation<Bins> = annotation<ArrayLike>;
 template <>
 inline constexpr auto annotation<Interval> = const_name("collections.abc.Sequence[float]");
 template <>
@@ -81,7 +81,7 @@ Bins read(const Call& call, nb::handle object, As<Bins> /*tag*/) {
   const bool is_count =
       tensor != nullptr ? tensor->ndim() == 0 : try_number(call, object) || !is_array_like(object);
   if (is_count) return read_as<std::int64_t>(call, object);
-  return read_as<Numbers>(call, object).tensor;
+  return read_as<ArrayLike>(call, object).tensor;
 }
 
 Interval read(const Call& call, nb::handle object, As<Interval> /*tag*/) {
@@ -199,7 +199,7 @@ void bind_statistics(nb::module_& module) {
   bind_puts(module);
   define(
       module, "interp",
-      +[](const Numbers& x, const Numbers& xp, const Numbers& fp, std::optional<Scalar> left,
+      +[](const ArrayLike& x, const ArrayLike& xp, const ArrayLike& fp, std::optional<Scalar> left,
           std::optional<Scalar> right, std::optional<double> period) {
         return interp(x.tensor, xp.tensor, fp.tensor, {left, right, period});
       },

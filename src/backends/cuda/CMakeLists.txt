@@ -27,5 +27,5 @@ enable_language(CUDA)
 add_library(tercet_cuda MODULE blas.cpp cub.cu cub_primitives.cpp cuda_backend.cpp driver.cpp)
 target_link_libraries(tercet_cuda PRIVATE tercet_cuda_compiler)
 # Another library in the process may hold another version of CUB or of the runtime.
-set_target_properties(tercet_cuda PROPERTIES CUDA_VISIBILITY_PRESET hidden)
+set_target_properties(tercet_cuda PROPERTIES CUDA_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
 target_link_options(tercet_cuda PRIVATE LINKER:--exclude-libs,ALL)

@@ -12,12 +12,12 @@ using ir::Combine;
 
 /// As many as 16 KiB of shared memory hold beside a scan's, and odd if they can be, so that the
 /// threads' stretches start in different banks.
-constexpr int steps_per_thread(DType dtype) {
+constexpr int products_per_thread(DType dtype) {
   if (itemsize(dtype) == 4) return 11;
   return itemsize(dtype) == 8 ? 5 : 2;
 }
 
-constexpr int tile_steps(DType dtype) { return max_group_size * steps_per_thread(dtype); }
+constexpr int tile_steps(DType dtype) { return max_group_size * products_per_thread(dtype); }
 
 Value load_u32(const Elements& array, Value index) { return convert(array.load(index), Type::u32); }
 
@@ -86,7 +86,7 @@ class SparseTiles {
 /// Turns the tile's `terms` into running sums that begin afresh with each row. It begins and ends
 /// with a barrier.
 void sum_along_rows(KernelBuilder& kernel, const SparseTile& tile, const Memory& terms) {
-  const int stretch = steps_per_thread(terms.dtype());
+  const int stretch = products_per_thread(terms.dtype());
   const Value thread = kernel.thread_index();
   // One bit for each entry of a thread's stretch. No two rows with entries end at the same one.
   const Memory follows_row = kernel.shared(uint32, max_group_size);
@@ -132,7 +132,7 @@ void multiply_by_vector(GpuBackend& backend, const SparseMatmul& request, const 
     // Slots past the tile's entries repeat one load, and come after every sum that is used.
     const Value last = minimum(tile.first_entry + tile.entries, last_entry);
     Numbers products;
-    for (int i = 0; i < steps_per_thread(dtype); ++i) {
+    for (int i = 0; i < products_per_thread(dtype); ++i) {
       const Value entry = minimum(tile.first_entry + slot(i), last);
       products.push_back(
           combine(Combine::prod, values.read(entry), dense.read(indices.load(entry))));
