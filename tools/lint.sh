@@ -10,8 +10,5 @@ files '*.cpp' '*.hpp' '*.cu' | xargs clang-format --dry-run --Werror
 ruff check
 ruff format --check
 MYPYPATH=build/default/python mypy bench tools
-
-# clang-tidy comes without a compiler's own headers, such as stddef.h, so it borrows those of GCC.
-builtin_headers=$(x86_64-conda-linux-gnu-g++ -print-file-name=include)
-run-clang-tidy -quiet -hide-progress -j "$jobs" -p build/separate -extra-arg="-idirafter$builtin_headers" \
+run-clang-tidy -quiet -hide-progress -j "$jobs" -p build/separate \
   "^$PWD/(examples|python|src|tests)/.*\.cpp$"

@@ -29,4 +29,16 @@ struct SharedMemory {
 /// @throws ValueError if `data` is not aligned.
 [[nodiscard]] Tensor wrap_memory(SharedMemory memory);
 
+struct FrombufferOptions {
+  std::int64_t count = -1;  ///< Of elements; if negative, all that follow.
+  std::int64_t offset = 0;  ///< In bytes.
+  bool read_only = false;
+  std::shared_ptr<void> owner = {};
+};
+
+/// A vector over bytes of the host. If they are not aligned for `dtype`, it is a read-only copy.
+/// @throws ValueError if they do not hold that many elements, or no whole number of them.
+[[nodiscard]] Tensor frombuffer(std::span<std::byte> bytes, DType dtype,
+                                const FrombufferOptions& options = {});
+
 }  // namespace tercet

@@ -29,6 +29,8 @@ void bind_pad(nb::module_& module);
 void bind_products(nb::module_& module);
 void bind_differences(nb::module_& module);
 void bind_nan(nb::module_& module);
+void bind_methods(TensorClass& tensor);
+void bind_inspection(nb::module_& module);
 void bind_indexing(nb::module_& module);
 void bind_sets(nb::module_& module);
 void bind_statistics(nb::module_& module);

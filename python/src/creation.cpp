@@ -25,6 +25,25 @@ TensorObject as_array(nb::handle object, Argument<MaybeDType> dtype, Argument<Ma
   return to_python(std::move(shared));
 }
 
+TensorObject new_array(nb::handle object, Argument<MaybeDType> dtype,
+                       Argument<std::optional<bool>> copy, Argument<MaybeDevice> device) {
+  return as_array(object, dtype, device, copy);
+}
+
+Tensor from_buffer(nb::handle buffer, Argument<MaybeDType> dtype, Argument<std::int64_t> count,
+                   Argument<std::int64_t> offset) {
+  const Call call("frombuffer");
+  const nb::object bytes =
+      nb::module_::import_("builtins").attr("memoryview")(buffer).attr("cast")("B");
+  SharedMemory memory = share_memory(share_buffer(call, bytes));
+  const std::span room(static_cast<std::byte*>(memory.data), nb::len(bytes));
+  return frombuffer(room, dtype.get(call).value_or(float64),
+                    {.count = count.get(call),
+                     .offset = offset.get(call),
+                     .read_only = memory.read_only,
+                     .owner = std::move(memory.owner)});
+}
+
 TensorObject as_type(Argument<Tensor> argument, Argument<DType> dtype, Argument<bool> copy,
                      Argument<MaybeDevice> device) {
   const Call call("astype");
@@ -114,6 +133,13 @@ void bind_creation(nb::module_& module, TensorClass& tensor) {
              "A tensor that already has the dtype and the device comes back as it is, unless\n"
              "`copy` is true. Anything else is copied, unless `copy` is false: then the result\n"
              "shares its memory, or the call raises ValueError.");
+  module.def("array", new_array, "object"_a.none(), optional("dtype"), nb::kw_only(),
+             "copy"_a.none() = true, optional("device"),
+             "`asarray`, but it copies a tensor too unless told otherwise.");
+  module.def(
+      "frombuffer", from_buffer, "buffer"_a, optional("dtype"), "count"_a = -1, "offset"_a = 0,
+      "A vector on the CPU over a buffer's bytes from `offset` on; float64 unless told.\n\n"
+      "It shares them, unless they are not aligned for the dtype: then it is a read-only copy.");
   const char* cast_doc =
       "The elements cast to `dtype`. Floats round toward zero if they become integers, and\n"
       "integers wrap. With `copy=False`, a tensor that needs no change comes back as it is.";

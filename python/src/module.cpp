@@ -1,8 +1,12 @@
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <limits>
 #include <numbers>
 
 #include "bindings.hpp"
 #include "gil.hpp"
+#include "tercet/interrupt.hpp"
 
 namespace tercet::python {
 namespace {
@@ -17,6 +21,13 @@ void bind_constants(nb::module_& module) {
   module.attr("newaxis") = nb::none();
 }
 
+/// Lets Ctrl-C end a long kernel. Python runs its handlers on the main thread alone.
+void run_signal_handlers() {
+  if (syscall(SYS_gettid) != getpid()) return;
+  const nb::gil_scoped_acquire acquired;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
 void bind_all(nb::module_& module) {
   module.doc() =
       "Arrays that run one program, fused, on the CPU, on CUDA and on WebGPU.\n\n"
@@ -24,6 +35,8 @@ void bind_all(nb::module_& module) {
   // The dtypes, and the tensors of daemon threads, are meant to outlive the interpreter.
   nb::set_leak_warnings(false);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(stop_queueing_releases));
+
+  set_interrupt_check(run_signal_handlers);
 
   bind_constants(module);
   bind_errors(module);
@@ -41,6 +54,8 @@ void bind_all(nb::module_& module) {
   bind_products(module);
   bind_differences(module);
   bind_nan(module);
+  bind_methods(tensor);
+  bind_inspection(module);
   bind_indexing(module);
   bind_sets(module);
   bind_statistics(module);

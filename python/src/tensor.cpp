@@ -176,6 +176,7 @@ void bind_copies(nb::module_& module, TensorClass& tensor) {
 
 TensorClass bind_tensor(nb::module_& module) {
   TensorClass tensor(module, "Tensor", nb::type_slots(operator_slots()), nb::is_final(),
+                     nb::is_weak_referenceable(),
                      "An array of up to 32 axes on one device.\n\n"
                      "Its elements are computed when they are first needed, together with the\n"
                      "work around them. Views see each other's writes, as NumPy's do.");

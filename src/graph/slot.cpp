@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/interrupt.hpp"
 #include "core/text.hpp"
 #include "graph/apply.hpp"
 #include "graph/bounds.hpp"
@@ -76,6 +77,7 @@ bool Slot::make_exclusive() {
 }
 
 void Slot::write(const char* function, const Layout& layout, View source) {
+  const Uninterruptible uninterruptible;
   const std::scoped_lock lock(mutex_);
   const bool outside = value_->is_shared_outside();
   if (outside && value_->buffer->read_only) {
@@ -110,6 +112,9 @@ void Slot::write(const char* function, const Layout& layout, View source) {
 }
 
 BufferPtr Slot::share_outside() {
+  // The long part comes first, where it can be interrupted and holds up no other thread.
+  static_cast<void>(stored_array(whole(value())));
+  const Uninterruptible uninterruptible;
   const std::scoped_lock lock(mutex_);
   evaluate({&value_, 1});
   value_->faults.raise();

@@ -11,7 +11,7 @@
 #include "core/text.hpp"
 
 namespace tercet::io {
-namespace {
+namespace zip_streams {
 
 struct ZipError : zip_error_t {
   explicit ZipError(int code = ZIP_ER_OK) : zip_error_t{} { zip_error_init_with_code(this, code); }
@@ -162,7 +162,9 @@ class ArchiveStream final : public ZipStream {
   OutputFile file_;
 };
 
-}  // namespace
+}  // namespace zip_streams
+
+using namespace zip_streams;
 
 ZipReader::ZipReader(NamedFile name) : name_(std::move(name)), archive_(nullptr, zip_discard) {
   auto room = static_cast<zip_uint64_t>(InputFile(name_).remaining());

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "ops/support.hpp"
+#include "tercet/creation.hpp"
 #include "tercet/errors.hpp"
 
 namespace tercet {
@@ -87,6 +88,33 @@ Tensor wrap_memory(SharedMemory memory) {
   backend.await_outside_work();
   const Array array{.buffer = buffer, .dtype = memory.dtype, .layout = Layout::contiguous({count})};
   return graph::tensor_of({.value = graph::stored_value(backend, array), .layout = layout});
+}
+
+Tensor frombuffer(std::span<std::byte> bytes, DType dtype, const FrombufferOptions& options) {
+  const std::int64_t size = itemsize(dtype);
+  if (options.offset < 0 || options.offset > std::ssize(bytes)) {
+    throw ValueError(
+        text("frombuffer: the offset {} is outside the {} bytes", options.offset, bytes.size()));
+  }
+  bytes = bytes.subspan(static_cast<std::size_t>(options.offset));
+  const std::int64_t count = options.count < 0 ? std::ssize(bytes) / size : options.count;
+  if (options.count < 0 ? count * size != std::ssize(bytes) : count > std::ssize(bytes) / size) {
+    throw ValueError(text("frombuffer: {} bytes do not make {} {} elements", bytes.size(),
+                          options.count < 0 ? "whole" : std::to_string(count), dtype));
+  }
+  SharedMemory memory{.data = bytes.data(),
+                      .dtype = dtype,
+                      .shape = {count},
+                      .strides = {1},
+                      .read_only = options.read_only,
+                      .owner = options.owner};
+  if (reinterpret_cast<std::uintptr_t>(bytes.data()) % itemsize(real_dtype(dtype)) != 0) {
+    // A write to the copy would not reach the buffer, so it takes none.
+    memory = share_memory(from_bytes(bytes.first(static_cast<std::size_t>(count * size)), dtype,
+                                     {count}, {.device = Device()}));
+    memory.read_only = true;
+  }
+  return wrap_memory(std::move(memory));
 }
 
 }  // namespace tercet

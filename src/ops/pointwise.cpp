@@ -19,24 +19,37 @@ Device common_device(const char* function, std::span<const Operand> operands) {
   return first->device();
 }
 
-DType result_type(const char* function, std::span<const Operand> operands) {
-  const Device device = common_device(function, operands);
-  DType tensors = bool_;
-  DType numbers = bool_;
-  for (const Operand& operand : operands) {
-    if (const Tensor* tensor = operand.tensor()) {
-      tensors = promote_types(tensors, tensor->dtype());
-    } else {
-      numbers = std::max(numbers, operand.scalar()->dtype());
-    }
+void Promotion::add(DType dtype) {
+  if (is_inexact(dtype)) {
+    inexact_ = promote_types(inexact_, dtype);
+  } else {
+    exact_ = promote_types(exact_, dtype);
+    if (itemsize(dtype) >= itemsize(widest_exact_)) widest_exact_ = dtype;
   }
-  if (kind_rank(numbers) <= kind_rank(tensors)) {
+}
+
+DType Promotion::result(const char* function, Device device) const {
+  // Each integer meets the floats by itself: int16 and uint16 both fit float32, as int32 does not.
+  const DType tensors = inexact_ == bool_ ? exact_ : promote_types(inexact_, widest_exact_);
+  if (kind_rank(numbers_) <= kind_rank(tensors)) {
     // No 32-bit dtype can stand in for what a signed integer and uint32 need together.
     if (tensors == int64) graph::require_dtype(function, backend_of(device), tensors);
     return available_dtype(tensors, device);
   }
   if (is_real_floating(tensors)) return promote_types(tensors, complex64);
-  return available_dtype(is_integer(numbers) ? int64 : numbers, device);
+  return available_dtype(is_integer(numbers_) ? int64 : numbers_, device);
+}
+
+DType result_type(const char* function, std::span<const Operand> operands) {
+  Promotion promotion;
+  for (const Operand& operand : operands) {
+    if (const Tensor* tensor = operand.tensor()) {
+      promotion.add(tensor->dtype());
+    } else {
+      promotion.add(*operand.scalar());
+    }
+  }
+  return promotion.result(function, common_device(function, operands));
 }
 
 DType available_dtype(DType dtype, Device device) {

@@ -1,6 +1,7 @@
 // Recording an elementwise primitive: promotion, broadcasting and the checks that go with them.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "graph/primitive.hpp"
@@ -12,9 +13,22 @@ namespace tercet::ops {
 /// @throws DeviceError if they are on two; TypeError if there is no tensor.
 [[nodiscard]] Device common_device(const char* function, std::span<const Operand> operands);
 
-/// Their promoted dtype, by NumPy 2's rules: a plain number matters only if it is of a higher kind
-/// than every tensor. A device without 64-bit types gets the 32-bit dtype of the same kind.
-/// @throws TypeError if integers there need 64 bits.
+/// Works out what `tercet::result_type` gives, one operand at a time.
+class Promotion {
+ public:
+  void add(DType dtype);
+  void add(const Scalar& number) { numbers_ = std::max(numbers_, number.dtype()); }
+
+  [[nodiscard]] DType result(const char* function, Device device) const;
+
+ private:
+  DType exact_ = bool_;
+  DType widest_exact_ = bool_;
+  DType inexact_ = bool_;
+  DType numbers_ = bool_;
+};
+
+/// The promoted dtype of `operands`, on their device.
 [[nodiscard]] DType result_type(const char* function, std::span<const Operand> operands);
 
 /// `dtype`, or its 32-bit kin if `device` has no 64-bit types.

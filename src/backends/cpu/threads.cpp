@@ -15,6 +15,7 @@
 
 #include "backends/cpu/machine.hpp"
 #include "backends/cpu/per_process.hpp"
+#include "core/interrupt.hpp"
 #include "core/text.hpp"
 #include "tercet/errors.hpp"
 
@@ -41,9 +42,14 @@ struct Job {
   std::atomic<bool> failed = false;
   std::exception_ptr failure = nullptr;
 
-  void work() noexcept {
+  /// Only the caller's thread can be interrupted.
+  void work(bool is_caller) noexcept {
     try {
-      for (std::int64_t task = next++; task < tasks; task = next++) function(context, task);
+      InterruptPoll poll;
+      for (std::int64_t task = next++; task < tasks; task = next++) {
+        if (is_caller) poll();
+        function(context, task);
+      }
     } catch (...) {
       next = tasks;
       if (!failed.exchange(true)) failure = std::current_exception();
@@ -57,7 +63,7 @@ class Pool {
  public:
   void run(Job& job, int helpers) {
     if (helpers == 0 || busy_.exchange(true)) {
-      job.work();
+      job.work(true);
       return;
     }
     job_ = &job;
@@ -66,7 +72,7 @@ class Pool {
     unfinished_ = seats;
     seats_ = seats;
     if (sleepers_ > 0) wake(work_offered_, seats);
-    job.work();
+    job.work(true);
     unfinished_ -= seats_.exchange(0);
     const auto finished = [this] { return unfinished_ == 0; };
     if (!spin_until(finished)) sleep(work_finished_, finished);
@@ -95,7 +101,7 @@ class Pool {
         sleep(work_offered_, offered);
         continue;
       }
-      job_->work();
+      job_->work(false);
       if (--unfinished_ == 0 && sleepers_ > 0) wake(work_finished_, 1);
     }
   }

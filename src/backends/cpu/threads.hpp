@@ -65,7 +65,12 @@ void parallel_for(std::int64_t count, std::int64_t work_each, const Body& body) 
   // Several tasks for each thread, so that one that is slow to start or is preempted delays little.
   constexpr std::int64_t tasks_per_thread = 16;
   std::int64_t tasks = worthwhile_tasks(count, work_each);
-  if (tasks > 1) tasks = std::min(tasks, tasks_per_thread * get_num_threads());
+  if (tasks > 1) {
+    // And none so long that an interrupt would wait for it.
+    constexpr std::int64_t longest_task = 1024;
+    const std::int64_t to_stay_short = worthwhile_tasks(count / longest_task, work_each);
+    tasks = std::min(tasks, std::max(tasks_per_thread * get_num_threads(), to_stay_short));
+  }
   run_tasks(tasks, [&](std::int64_t task) { body(share(count, tasks, task)); });
 }
 

@@ -1,0 +1,83 @@
+// NumPy's everyday methods that are other spellings of functions.
+#include <nanobind/stl/pair.h>
+
+#include "define.hpp"
+#include "foreign.hpp"
+#include "tercet/elementwise.hpp"
+#include "tercet/indexing.hpp"
+#include "tercet/manipulation.hpp"
+#include "tercet/products.hpp"
+#include "tercet/reductions.hpp"
+#include "tercet/sorting.hpp"
+
+namespace tercet::python {
+namespace {
+
+Tensor flattened(const Tensor& x) { return reshape(x, {x.size()}, {.copy = true}); }
+
+template <Tensor (*scan)(const Tensor&, const CumulativeOptions&)>
+Tensor running_or_flat(const Tensor& x, std::optional<int> axis, std::optional<DType> dtype) {
+  return scan(axis ? x.alias() : flattened(x), {.axis = axis, .dtype = dtype});
+}
+
+Tensor dot_product(const Tensor& a, const Tensor& b) {
+  if (a.ndim() == 0 || b.ndim() == 0) return multiply(a, b);
+  return tensordot(a, b, Shape{-1}, Shape{b.ndim() > 1 ? -2 : 0});
+}
+
+}  // namespace
+
+void bind_methods(TensorClass& tensor) {
+  const auto add = [&](const char* name, auto function, const auto&... extras) {
+    define(tensor, name, function, nb::is_method(), extras...);
+  };
+  add("flatten", flattened, "A copy with one axis, in row-major order.");
+  add("conj", conj, "The complex conjugate.");
+  add("round", round, "The nearest whole number, with ties to even.");
+  add(
+      "clip",
+      +[](const Tensor& self, const std::optional<Operand>& min,
+          const std::optional<Operand>& max) { return clip(self, {.min = min, .max = max}); },
+      optional("min"), optional("max"), "See `tercet.clip`.");
+  add("cumsum", running_or_flat<cumulative_sum>, optional("axis"), optional("dtype"),
+      "The running sums along an axis; of the flattened tensor for None.");
+  add("cumprod", running_or_flat<cumulative_prod>, optional("axis"), optional("dtype"),
+      "The running products along an axis; of the flattened tensor for None.");
+  add(
+      "argsort", +[](const Tensor& self, int axis) { return argsort(self, {.axis = axis}); },
+      "axis"_a = -1, "See `tercet.argsort`.");
+  add(
+      "sort",
+      +[](const Tensor& self, int axis) {
+        Tensor target = self.alias();
+        target.assign(sort(self, {.axis = axis}));
+      },
+      "axis"_a = -1, "Sorts in place.");
+  add(
+      "fill",
+      +[](const Tensor& self, const Operand& value) {
+        Tensor target = self.alias();
+        target.assign(value);
+      },
+      "value"_a, "Sets every element.");
+  add(
+      "take",
+      +[](const Tensor& self, const Tensor& indices, std::optional<int> axis) {
+        return take(self, indices, {.axis = axis});
+      },
+      "indices"_a, optional("axis"), "See `tercet.take`.");
+  add("dot", dot_product, "other"_a,
+      "Sums products over the last axis of this and the last but one of `other`.");
+  add(
+      "__divmod__", +[](const Tensor& self, const Operand& other) {
+        return std::pair(floor_divide(self, other), remainder(self, other));
+      });
+  tensor.def(
+      "nonzero",
+      [](nb::handle self) -> TensorTuple {
+        return nb::tuple(nb::module_::import_("tercet").attr("nonzero")(self));
+      },
+      "See `tercet.nonzero`.");
+}
+
+}  // namespace tercet::python
