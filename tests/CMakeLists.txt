@@ -1,11 +1,18 @@
 find_package(GTest REQUIRED)
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter)
 
 add_library(test_main OBJECT cpp/support/main.cpp)
 target_include_directories(test_main PUBLIC cpp ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_main PUBLIC tercet tercet_settings GTest::gtest)
 target_compile_options(test_main PUBLIC -O1)
 
-add_executable(api_tests)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+set(extract ${PROJECT_SOURCE_DIR}/tools/extract_examples.py)
+add_custom_command(OUTPUT manual_test.cpp
+  COMMAND Python::Interpreter ${extract} manual_test.cpp ${pages}
+  DEPENDS ${extract} ${pages})
+
+add_executable(api_tests manual_test.cpp)
 tercet_add_sources(api_tests cpp)
 target_link_libraries(api_tests PRIVATE test_main)
 
@@ -23,6 +30,5 @@ add_executable(cpu_targets cpp/support/cpu_targets.cpp)
 target_include_directories(cpu_targets PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(cpu_targets PRIVATE tercet tercet_settings)
 
-find_package(Python 3.12 REQUIRED COMPONENTS Interpreter)
 configure_file(matrix.cmake.in matrix.cmake @ONLY)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/matrix.cmake)

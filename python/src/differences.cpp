@@ -11,7 +11,7 @@ auto within_tolerance(const Operand& a, const Operand& b, double rtol, double at
   return compare(a, b, {.rtol = rtol, .atol = atol, .equal_nan = equal_nan});
 }
 
-Tensor differences(const Tensor& x, int axis, std::int64_t n, const std::optional<Operand>& prepend,
+Tensor differences(const Tensor& x, std::int64_t n, int axis, const std::optional<Operand>& prepend,
                    const std::optional<Operand>& append) {
   return diff(x, {.axis = axis, .n = n, .prepend = prepend, .append = append});
 }
@@ -19,8 +19,8 @@ Tensor differences(const Tensor& x, int axis, std::int64_t n, const std::optiona
 }  // namespace
 
 void bind_differences(nb::module_& module) {
-  define(module, "diff", differences, "x"_a, nb::kw_only(), "axis"_a = -1, "n"_a = 1,
-         optional("prepend"), optional("append"),
+  define(module, "diff", differences, "x"_a, "n"_a = 1, "axis"_a = -1, optional("prepend"),
+         optional("append"),
          "Each element minus the one before it along an axis, `n` times over.\n\n"
          "`prepend` and `append` are joined to `x` first. Of booleans, whether they differ.");
   const auto define_comparison = [&](const char* name, auto function, const char* doc) {

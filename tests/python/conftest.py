@@ -6,6 +6,9 @@ import pytest
 
 import tercet as tc
 
+# SciPy reads this when it is first imported.
+os.environ["SCIPY_ARRAY_API"] = "1"
+
 
 def chosen_devices():
     """Those that TERCET_TEST_DEVICES lists, with commas; if it is unset, every device present."""

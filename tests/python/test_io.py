@@ -221,7 +221,7 @@ def test_loadtxt_shapes(read, text, usecols, ndmin):
         ('"1,5",-2\n3,4e3\n', {"decimal": ",", "delimiter": ","}),
         ('A "title\n\nx,y\n1.5,-2\n3,4e3\n', {"skiprows": 3}),
         ('"a, ""b"" #1",1.5,-2\n,3,4e3,extra\n', {"usecols": (1, 2)}),
-        (gzip.compress(b"1.5,-2\n") + gzip.compress(b"3,4e3\n"), {}),
+        (gzip.compress(b"1.5,-2\n", mtime=0) + gzip.compress(b"3,4e3\n", mtime=0), {}),
     ],
 )
 def test_loadtxt_reads_text_as_people_save_it(read, contents, options):
@@ -273,8 +273,8 @@ def test_loadtxt_keeps_extremes(read):
         ("300\n", {"dtype": "uint8"}, "'300' does not fit uint8"),
         (f"{2**53 + 1}\n", {}, "would be rounded"),
         ("1\n".encode("utf-16"), {}, "UTF-16"),
-        (gzip.compress(b"1 2\n" * 1000)[:-9], {}, "cut short"),
-        (gzip.compress(b"1 2\n")[:-8] + bytes(8), {}, "damaged"),
+        (gzip.compress(b"1 2\n" * 1000, mtime=0)[:-9], {}, "cut short"),
+        (gzip.compress(b"1 2\n", mtime=0)[:-8] + bytes(8), {}, "damaged"),
         ("1\n", {"skiprows": -1}, "skiprows"),
         ("1\n", {"ndmin": 3}, "ndmin"),
         ("1\n", {"delimiter": "."}, "delimiter"),

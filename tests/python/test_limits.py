@@ -104,3 +104,24 @@ def test_running_out_of_memory_leaves_the_device_usable(device):
     with pytest.raises(MemoryError):
         tc.eval(x[:, None] + x)
     assert tc.sum(x).item() == 1 << 21
+
+
+def test_a_tensor_of_more_than_2_to_the_32_elements(device):
+    if device.kind == "webgpu":
+        pytest.skip("most adapters have no buffer this large")
+    rows, columns = 65_537, 65_600
+    down, across = samples((rows, 1), "uint8", 1, 0, 99), samples(columns, "uint8", 2, 0, 99)
+    x = tc.asarray(down, device=device) + tc.asarray(across, device=device)
+    tc.eval(x)
+    total = int(down.sum()) * columns + int(across.sum()) * rows
+    assert x.size > 2**32
+    assert tc.sum(x).item() == total
+    assert_same(x[-2:, ::-9999], down[-2:] + across[::-9999])
+    flat = np.array([0, 2**31, 2**32 + 5, x.size - 1])
+    picked = tc.take(tc.reshape(x, (-1,)), tc.asarray(flat, device=device))
+    assert_same(picked, down[flat // columns, 0] + across[flat % columns])
+    padded = tc.pad(tc.reshape(x, (-1,)), (3, 2), constant_values=200)
+    assert padded[-3:].tolist() == [int(down[-1, 0] + across[-1]), 200, 200]
+    assert tc.sum(tc.pad(x, 1, constant_values=1)).item() == total + 2 * (rows + columns) + 4
+    del x, padded, picked
+    tc.empty_cache(device)

@@ -68,7 +68,7 @@ void parallel_for(std::int64_t count, std::int64_t work_each, const Body& body) 
   if (tasks > 1) {
     // And none so long that an interrupt would wait for it.
     constexpr std::int64_t longest_task = 1024;
-    const std::int64_t to_stay_short = worthwhile_tasks(count / longest_task, work_each);
+    const std::int64_t to_stay_short = worthwhile_tasks(count, work_each / longest_task);
     tasks = std::min(tasks, std::max(tasks_per_thread * get_num_threads(), to_stay_short));
   }
   run_tasks(tasks, [&](std::int64_t task) { body(share(count, tasks, task)); });
