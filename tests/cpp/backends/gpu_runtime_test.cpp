@@ -18,7 +18,7 @@ using ir::Type;
 using ir::Value;
 using Words = std::vector<std::uint32_t>;
 
-constexpr int group = gpu::max_group_size;
+constexpr int group_threads = gpu::max_group_size;
 
 /// `x = x * 3 + addend` for each word, a step whose order among others shows in the result.
 void step(GpuBackend& backend, Buffer& words, std::uint32_t addend) {
@@ -29,7 +29,7 @@ void step(GpuBackend& backend, Buffer& words, std::uint32_t addend) {
   };
   backend.launch({.key = KernelKey::of("test_step"),
                   .write = write,
-                  .groups = words.bytes / 4 / group,
+                  .groups = words.bytes / 4 / group_threads,
                   .bindings = {whole(words)},
                   .arguments = {addend}});
 }
@@ -61,7 +61,7 @@ TEST(GpuRuntime, CopiesAnyLengthFromAnyOffset) {
 
 TEST(GpuRuntime, RunsWorkInTheOrderOfTheCalls) {
   for_each_gpu([](GpuBackend& backend) {
-    for (const int length : {group, 32 * group}) {
+    for (const int length : {group_threads, 32 * group_threads}) {
       std::minstd_rand engine(length);
       const BufferPtr buffer = zeroed_buffer<std::uint32_t>(backend, length);
       std::uint32_t expected = 0;
@@ -96,13 +96,13 @@ TEST(GpuRuntime, QueuedWorkOutlivesItsBuffers) {
     total.store(index, total.load(index) + term.load(index));
   };
   for_each_gpu([&](GpuBackend& backend) {
-    constexpr int length = 32 * group;
+    constexpr int length = 32 * group_threads;
     const BufferPtr total = zeroed_buffer<std::uint32_t>(backend, length);
     for (std::uint32_t turn = 1; turn <= 100; ++turn) {
       backend.launch(
           {.key = KernelKey::of("test_accumulate"),
            .write = accumulate,
-           .groups = length / group,
+           .groups = length / group_threads,
            .bindings = {whole(*buffer_of(backend, Words(length, turn))), whole(*total)}});
       if (turn % 10 == 0) backend.allocator().empty_cache();
     }
@@ -145,11 +145,11 @@ void write_sampler(KernelBuilder& builder) {
 TEST(GpuRuntime, ReachesAllOfABindingPast128MiB) {
   for_each_gpu([](GpuBackend& backend) {
     constexpr std::uint32_t stride = 140'001;
-    Words numbers(std::size_t{stride} * group);
+    Words numbers(std::size_t{stride} * group_threads);
     std::iota(numbers.begin(), numbers.end(), 0);
     const BufferPtr words = buffer_of(backend, numbers);
     const BufferPtr bytes = zeroed_buffer<std::uint8_t>(backend, words->bytes);
-    const BufferPtr sums = zeroed_buffer<std::uint32_t>(backend, group);
+    const BufferPtr sums = zeroed_buffer<std::uint32_t>(backend, group_threads);
     backend.launch({.key = KernelKey::of("test_sampler"),
                     .write = write_sampler,
                     .bindings = {whole(*words), whole(*bytes), whole(*sums)},
@@ -186,19 +186,19 @@ TEST(GpuRuntime, NamesTheLimitWhenPagesRunOut) {
 
 TEST(GpuRuntime, StaysUsableAfterRunningOutOfMemory) {
   for_each_gpu([](GpuBackend& backend) {
-    const BufferPtr buffer = buffer_of(backend, Words(group, 2));
+    const BufferPtr buffer = buffer_of(backend, Words(group_threads, 2));
     step(backend, *buffer, 1);
     // Straight from the allocator, so that the driver is the one to refuse.
     EXPECT_THROW(static_cast<void>(backend.allocator().allocate(std::int64_t{1} << 42)),
                  MemoryError);
     step(backend, *buffer, 1);
-    EXPECT_EQ(contents<std::uint32_t>(backend, *buffer), Words(group, 22));
+    EXPECT_EQ(contents<std::uint32_t>(backend, *buffer), Words(group_threads, 22));
   });
 }
 
 void work_alone(GpuBackend& backend, std::uint32_t seed) {
   for (int round = 0; round < 20; ++round) {
-    const BufferPtr buffer = buffer_of(backend, Words(group, seed));
+    const BufferPtr buffer = buffer_of(backend, Words(group_threads, seed));
     std::uint32_t expected = seed;
     for (std::uint32_t turn = 0; turn < 40; ++turn) {
       step(backend, *buffer, turn);
@@ -206,7 +206,7 @@ void work_alone(GpuBackend& backend, std::uint32_t seed) {
       expected = (expected * 3) + turn;
     }
     if (round % 4 == 0) backend.allocator().empty_cache();
-    EXPECT_EQ(contents<std::uint32_t>(backend, *buffer), Words(group, expected));
+    EXPECT_EQ(contents<std::uint32_t>(backend, *buffer), Words(group_threads, expected));
   }
 }
 

@@ -11,11 +11,11 @@
 namespace tercet::test {
 namespace {
 
-constexpr Device card(DeviceKind::cuda);
+constexpr Device mock_card(DeviceKind::cuda);
 
 void work() {
-  eval(asarray({1.0F, 2.0F}, {.device = card}) + 1);
-  synchronize(card);
+  eval(asarray({1.0F, 2.0F}, {.device = mock_card}) + 1);
+  synchronize(mock_card);
 }
 
 CUcontext current_context() {
@@ -51,22 +51,22 @@ TEST(CudaDriver, LeavesEachThreadsContextAsItWas) {
     auto* foreign = reinterpret_cast<CUcontext>(&owner);
     cuCtxPushCurrent(foreign);
     work();
-    empty_cache(card);
+    empty_cache(mock_card);
     EXPECT_EQ(current_context(), foreign);
   });
 }
 
 TEST(CudaDriver, WaitsForQueuedWorkBeforeFreeingMemory) {
-  eval(asarray({1.0F, 2.0F}, {.device = card}) + 1);
+  eval(asarray({1.0F, 2.0F}, {.device = mock_card}) + 1);
   ASSERT_TRUE(mock_driver().busy);
-  ASSERT_GT(memory_stats(card).cached_bytes, 0);
-  empty_cache(card);
+  ASSERT_GT(memory_stats(mock_card).cached_bytes, 0);
+  empty_cache(mock_card);
   EXPECT_EQ(mock_driver().freed_while_busy, 0);
 }
 
 TEST(CudaDriver, StaysUsableAfterRunningOutOfMemory) {
-  const std::int64_t bytes = device_info(card).memory - (1 << 30);
-  EXPECT_THROW(eval(ones({bytes}, {.dtype = uint8, .device = card})), MemoryError);
+  const std::int64_t bytes = device_info(mock_card).memory - (1 << 30);
+  EXPECT_THROW(eval(ones({bytes}, {.dtype = uint8, .device = mock_card})), MemoryError);
   EXPECT_NO_THROW(work());
 }
 
