@@ -113,6 +113,7 @@ void bind_sorting(nb::module_& module) {
 }  // namespace
 
 void bind_indexing(nb::module_& module) {
+  module.def("where", nonzero_positions, "condition"_a, "With only a condition, `nonzero`.");
   bind_gathers(module);
   bind_scatters(module);
   bind_sorting(module);

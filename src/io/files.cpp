@@ -8,8 +8,8 @@
 #include <cerrno>
 #include <utility>
 
-#include "backends/cpu/threads.hpp"
 #include "core/text.hpp"
+#include "core/threads.hpp"
 #include "tercet/errors.hpp"
 
 namespace tercet::io {
@@ -53,7 +53,7 @@ void Input::read(std::span<std::byte> destination, const Amend& amend) {
   constexpr std::int64_t piece_bytes = 1 << 18;
   const std::int64_t total = std::ssize(destination);
   if (total > remaining()) name_.reject("the file is cut short");
-  const auto read_pieces = [&](cpu::Range pieces) {
+  const auto read_pieces = [&](Range pieces) {
     for (std::int64_t index = pieces.first; index < pieces.last; ++index) {
       const std::int64_t start = index * piece_bytes;
       const std::span piece = destination.subspan(start, std::min(piece_bytes, total - start));
@@ -67,7 +67,7 @@ void Input::read(std::span<std::byte> destination, const Amend& amend) {
   };
   const std::int64_t pieces = (total + piece_bytes - 1) / piece_bytes;
   if (is_random_access()) {
-    cpu::parallel_for(pieces, piece_bytes, read_pieces);
+    parallel_for(pieces, piece_bytes, read_pieces);
   } else {
     read_pieces({.last = pieces});
   }

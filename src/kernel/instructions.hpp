@@ -103,7 +103,8 @@ enum class Op : std::uint8_t {
   exit_unless,  ///< Leaves the loop where `a` does not hold. Never directly inside an `if`.
   end,
 
-  // Fused programs only, outside all regions. `n` is an operand, at the lane's point of the domain.
+  // Fused programs only, and but for `input_at`, outside all regions. `n` is an operand, at the
+  // lane's point of the domain.
   position,  ///< The position itself, in elements.
   input,     ///< The element's `part`.
   input_at,  ///< That of the element `a` (i32 or i64) further on, where `b` holds; elsewhere 0.

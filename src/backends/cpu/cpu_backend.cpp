@@ -1,12 +1,12 @@
 // The CPU as a backend. Every call does its work before it returns.
 #include "backends/cpu/fused/interpreter.hpp"
-#include "backends/cpu/machine.hpp"
 #include "backends/cpu/memory.hpp"
-#include "backends/cpu/per_process.hpp"
 #include "backends/cpu/primitives.hpp"
 #include "backends/cpu/target.hpp"
 #include "backends/registry.hpp"
+#include "core/machine.hpp"
 #include "core/memo.hpp"
+#include "core/per_process.hpp"
 #include "core/text.hpp"
 
 namespace tercet {

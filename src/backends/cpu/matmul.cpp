@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "backends/cpu/memory.hpp"
-#include "backends/cpu/per_process.hpp"
 #include "backends/cpu/primitives.hpp"
-#include "backends/cpu/threads.hpp"
 #include "core/integers.hpp"
+#include "core/per_process.hpp"
+#include "core/threads.hpp"
 
 namespace tercet::cpu {
 namespace {

@@ -9,10 +9,10 @@
 #include <cstring>
 #include <utility>
 
-#include "backends/cpu/machine.hpp"
-#include "backends/cpu/threads.hpp"
 #include "core/integers.hpp"
+#include "core/machine.hpp"
 #include "core/text.hpp"
+#include "core/threads.hpp"
 #include "tercet/errors.hpp"
 
 namespace tercet::cpu {

@@ -9,8 +9,8 @@
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/primitives.hpp"
 #include "backends/cpu/simd.hpp"
-#include "backends/cpu/threads.hpp"
 #include "core/integers.hpp"
+#include "core/threads.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/scan.cpp"

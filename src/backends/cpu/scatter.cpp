@@ -10,8 +10,8 @@
 
 #include "backends/cpu/primitives.hpp"
 #include "backends/cpu/scatter_rows.hpp"
-#include "backends/cpu/threads.hpp"
 #include "core/integers.hpp"
+#include "core/threads.hpp"
 
 namespace tercet::cpu {
 namespace {

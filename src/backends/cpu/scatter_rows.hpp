@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "backends/cpu/primitives.hpp"
-#include "backends/cpu/threads.hpp"
+#include "core/threads.hpp"
 #include "kernel/instructions.hpp"
 
 namespace tercet::cpu {

@@ -13,7 +13,7 @@
 #include "backends/cpu/merge_path.hpp"
 #include "backends/cpu/primitives.hpp"
 #include "backends/cpu/search.hpp"
-#include "backends/cpu/threads.hpp"
+#include "core/threads.hpp"
 
 namespace tercet::cpu {
 namespace {

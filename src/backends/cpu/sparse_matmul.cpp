@@ -10,7 +10,7 @@
 #include "backends/cpu/merge_path.hpp"
 #include "backends/cpu/primitives.hpp"
 #include "backends/cpu/simd.hpp"
-#include "backends/cpu/threads.hpp"
+#include "core/threads.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/sparse_matmul.cpp"

@@ -8,8 +8,8 @@
 
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/target.hpp"
-#include "backends/cpu/threads.hpp"
 #include "backends/fused_support.hpp"
+#include "core/threads.hpp"
 #include "tercet/errors.hpp"
 
 namespace tercet::test {
@@ -140,13 +140,13 @@ TEST_F(Cpu, ThePoolRunsEachTaskOnceAndPassesOnFailures) {
   set_num_threads(4);
   for (int tasks = 0; tasks < 300; ++tasks) {
     std::vector<int> runs(tasks);
-    cpu::run_tasks(tasks, [&](std::int64_t task) { ++runs[task]; });
+    run_tasks(tasks, [&](std::int64_t task) { ++runs[task]; });
     ASSERT_EQ(runs, std::vector<int>(tasks, 1));
   }
   const auto failing = [](std::int64_t task) {
     if (task == 5) throw MemoryError("no room");
   };
-  EXPECT_THROW(cpu::run_tasks(9, failing), MemoryError);
+  EXPECT_THROW(run_tasks(9, failing), MemoryError);
   EXPECT_THROW(set_num_threads(0), ValueError);
 }
 
@@ -155,7 +155,7 @@ TEST_F(Cpu, ThePoolRunsTasksSideBySide) {
   std::atomic<int> started = 0;
   std::atomic<int> met = 0;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  cpu::run_tasks(3, [&](std::int64_t /*task*/) {
+  run_tasks(3, [&](std::int64_t /*task*/) {
     ++started;
     while (started < 3 && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
     met += started == 3;

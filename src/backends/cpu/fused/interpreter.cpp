@@ -8,8 +8,8 @@
 #include "backends/cpu/fused/kernels.hpp"
 #include "backends/cpu/fused/prefetcher.hpp"
 #include "backends/cpu/memory.hpp"
-#include "backends/cpu/threads.hpp"
 #include "core/integers.hpp"
+#include "core/threads.hpp"
 
 namespace tercet::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-namespace tercet::cpu {
+namespace tercet {
 
 [[nodiscard]] std::string processor_name();
 
@@ -17,4 +17,4 @@ namespace tercet::cpu {
 [[nodiscard]] std::int64_t unused_memory();
 [[nodiscard]] std::int64_t swap_space();
 
-}  // namespace tercet::cpu
+}  // namespace tercet

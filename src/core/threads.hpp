@@ -9,7 +9,7 @@
 
 #include "tercet/device.hpp"
 
-namespace tercet::cpu {
+namespace tercet {
 
 /// The half-open run of numbers from `first` up to `last`.
 struct Range {
@@ -77,4 +77,4 @@ void parallel_for(std::int64_t count, std::int64_t work_each, const Body& body) 
 /// Sends idle threads to sleep at once, to leave the cores to another library's threads.
 void rest_pool();
 
-}  // namespace tercet::cpu
+}  // namespace tercet

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <memory>
 
-namespace tercet::cpu {
+namespace tercet {
 
 /// The one `T` of this process, made on first use and never destroyed. A forked child makes its
 /// own, since the parent's may be locked by, or wait for, threads that the child does not have.
@@ -20,4 +20,4 @@ T& per_process() {
   return instance.compare_exchange_strong(known, made.get()) ? *made.release() : *known;
 }
 
-}  // namespace tercet::cpu
+}  // namespace tercet

@@ -1,4 +1,4 @@
-#include "backends/cpu/machine.hpp"
+#include "core/machine.hpp"
 
 #include <hwy/timer.h>
 #include <sched.h>
@@ -10,7 +10,7 @@
 
 #include "core/integers.hpp"
 
-namespace tercet::cpu {
+namespace tercet {
 namespace {
 
 /// The cores' worth of time that the control group in `folder` grants, in either version's files.
@@ -77,4 +77,4 @@ std::int64_t swap_space() {
   return static_cast<std::int64_t>(totals.totalswap * totals.mem_unit);
 }
 
-}  // namespace tercet::cpu
+}  // namespace tercet

@@ -1,4 +1,4 @@
-#include "backends/cpu/threads.hpp"
+#include "core/threads.hpp"
 
 #include <hwy/cache_control.h>
 
@@ -13,14 +13,13 @@
 #include <system_error>
 #include <thread>
 
-#include "backends/cpu/machine.hpp"
-#include "backends/cpu/per_process.hpp"
 #include "core/interrupt.hpp"
+#include "core/machine.hpp"
+#include "core/per_process.hpp"
 #include "core/text.hpp"
 #include "tercet/errors.hpp"
 
 namespace tercet {
-namespace cpu {
 namespace {
 
 /// Whether `done()` came true within about the time that it takes to sleep and wake again.
@@ -168,19 +167,17 @@ void run_on_pool(std::int64_t tasks, TaskFunction function, const void* context)
 
 void rest_pool() { per_process<Pool>().rest(); }
 
-}  // namespace cpu
-
 int get_num_threads() {
   int unset = 0;
-  if (cpu::thread_count == unset) {
-    cpu::thread_count.compare_exchange_strong(unset, cpu::default_thread_count());
+  if (thread_count == unset) {
+    thread_count.compare_exchange_strong(unset, default_thread_count());
   }
-  return cpu::thread_count;
+  return thread_count;
 }
 
 void set_num_threads(int count) {
   if (count < 1) throw ValueError(text("set_num_threads: count has to be positive, not {}", count));
-  cpu::thread_count = count;
+  thread_count = count;
 }
 
 }  // namespace tercet
