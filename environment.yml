@@ -35,7 +35,6 @@ dependencies:
   # Tests and the demo's data
   - gtest
   - pytest
-  - pytest-xdist
   - numpy>=2.1
   - scipy
   - ml_dtypes

@@ -37,7 +37,7 @@ def test_client(device, name):
     require(device, "float64")
     x = samples((40, 5), "float64", low=-2, high=2)
     y = (x[:, 0] + x[:, 1] > 0).astype(np.int64)
-    with sklearn.config_context(array_api_dispatch=True):
-        result = CLIENTS[name](tc.asarray(x, device=device), tc.asarray(y, device=device))
+    with tc.device(device), sklearn.config_context(array_api_dispatch=True):
+        result = CLIENTS[name](tc.asarray(x), tc.asarray(y))
     assert result.device == device
     np.testing.assert_allclose(to_numpy(result), CLIENTS[name](x, y), rtol=1e-9, atol=1e-12)

@@ -95,7 +95,7 @@ def test_asarray_takes_strided_ml_dtypes(device):
         bytearray(b"\x01\xff"),
         memoryview(b"abcdef")[::2],
     ],
-    ids=repr,
+    ids=lambda value: type(value).__name__,
 )
 def test_asarray_infers_as_numpy_does(device, value):
     assert_same(tc.asarray(value, device=device), np.asarray(value))
