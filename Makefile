@@ -7,7 +7,7 @@ JOBS ?= $(shell nproc)
 MICROMAMBA := $(or $(shell command -v micromamba),$(CURDIR)/build/micromamba/micromamba)
 export PATH := $(CONDA)/bin:$(PATH)
 
-# What `make bench` times, and further options for bench/run.py.
+# What `make bench` times (one device or several), and further options for bench/run.py.
 DEVICE ?= cpu
 OPTIONS ?=
 

@@ -114,9 +114,13 @@ def _torch(device: str) -> Library:
 
 def _torch_compile(device: str) -> Library:
     torch = import_module("torch")
-    return replace(
-        _torch(device), csr=None, compile=lambda function: torch.compile(function, dynamic=False)
-    )
+
+    def compile_afresh(function: Callable[..., Array]) -> Array:
+        # After eight variants of one piece of code, PyTorch would silently run it uncompiled.
+        torch.compiler.reset()
+        return torch.compile(function, dynamic=False)
+
+    return replace(_torch(device), csr=None, compile=compile_afresh)
 
 
 def _jax_jit(device: str) -> Library:

@@ -2,8 +2,9 @@
 
 Each library has a process of its own. A time is the median of one call once the library is warm,
 with the allocation of the results. A GPU is given ten calls and then waited for, and WebGPU is
-compared with the other libraries on CUDA. A speed-up is the time of the fastest peer over Tercet's:
-among those that run each operation at once ("eager"), and with the compilers too ("all").
+compared with the other libraries on CUDA; `cuda webgpu` times them once for both. A speed-up is the
+time of the fastest peer over Tercet's: among those that run each operation at once ("eager"), and
+with the compilers too ("all").
 
 The exit status is 1 if Tercet fails in a workload, or if two libraries give different answers.
 """
@@ -11,6 +12,7 @@ The exit status is 1 if Tercet fails in a workload, or if two libraries give dif
 import argparse
 import re
 import sys
+from functools import cache
 from importlib.util import find_spec
 
 from libraries import ENTRANTS
@@ -23,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("device", choices=ENTRANTS[OURS].devices)
+    parser.add_argument("devices", nargs="+", choices=ENTRANTS[OURS].devices)
     parser.add_argument(
         "--only", default="", metavar="PATTERN", help="a regular expression for workloads' names"
     )
@@ -38,43 +40,51 @@ def parse_arguments() -> argparse.Namespace:
         pattern = re.compile(arguments.only)
     except re.error as error:
         parser.error(f"--only {arguments.only!r}: {error}")
-    arguments.names = list(filter(pattern.search, workloads(arguments.device)))
+    arguments.names = list(filter(pattern.search, workloads(arguments.devices[0])))
     if not arguments.names:
         parser.error(f"no workload matches {arguments.only!r}")
     return arguments
 
 
-def main() -> int:
-    arguments = parse_arguments()
-    results: dict[str, dict[str, Measurement]] = {}
-    absent = []
-    for library, entrant in ENTRANTS.items():
-        device = entrant.device_for(arguments.device)
-        if library not in arguments.libraries or device is None:
-            continue
-        if find_spec(entrant.package) is None:
-            absent.append(library)
-            continue
-        print(f"Timing {library} on {device}", file=sys.stderr)
-        results[library] = measure_all(library, device, arguments.names)
-
-    rows = [
-        Row(name, {library: done[name] for library, done in results.items() if name in done})
-        for name in arguments.names
-    ]
-    print(times_table(rows, list(results)), summary_table(rows), sep="\n\n")
-    if absent:
-        print(f"\nAbsent, since they are not installed: {', '.join(absent)}.")
-
+def report(rows: list[Row], libraries: list[str]) -> bool:
+    """Prints the tables, and tells whether every answer is sound."""
+    print(times_table(rows, libraries), summary_table(rows), sep="\n\n", end="\n\n")
     faults = []
     for row in rows:
         if dissenters := row.dissenters():
             faults.append(f"{row.name}: the answer differs in {', '.join(dissenters)}.")
-        if OURS in arguments.libraries and OURS not in row.measurements:
+        if OURS in libraries and OURS not in row.measurements:
             faults.append(f"{row.name}: Tercet gave no answer.")
     for fault in faults:
-        print(f"\n{fault}")
-    return 1 if faults else 0
+        print(fault, end="\n\n")
+    return not faults
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    chosen = [library for library in ENTRANTS if library in arguments.libraries]
+    if absent := [library for library in chosen if find_spec(ENTRANTS[library].package) is None]:
+        print(f"Absent, since they are not installed: {', '.join(absent)}.\n")
+
+    @cache
+    def measure(library: str, device: str) -> dict[str, Measurement]:
+        print(f"Timing {library} on {device}", file=sys.stderr)
+        return measure_all(library, device, arguments.names)
+
+    sound = True
+    for asked in arguments.devices:
+        results = {
+            library: measure(library, device)
+            for library in chosen
+            if library not in absent and (device := ENTRANTS[library].device_for(asked))
+        }
+        rows = [
+            Row(name, {library: done[name] for library, done in results.items() if name in done})
+            for name in arguments.names
+        ]
+        print(f"Tercet on {asked}:\n")
+        sound &= report(rows, list(results))
+    return 0 if sound else 1
 
 
 if __name__ == "__main__":

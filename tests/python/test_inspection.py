@@ -32,7 +32,7 @@ def test_every_name_of_the_standard_is_there_with_a_docstring():
     names = {name for name in strict.__all__ if "strict" not in name.lower()} - extensions
     assert names - set(dir(tc)) == set()
     assert [name for name in names - {"newaxis"} if not getattr(tc, name).__doc__] == []
-    own = {"__buffer__", "__slots__", "__weakref__"}
+    own = {"__annotations__", "__buffer__", "__slots__", "__weakref__"}
     members = {name for name in dir(strict.asarray(1)) if name[0] != "_" or name[1] == "_"}
     assert members - own - set(dir(tc.Tensor)) == set()
 
