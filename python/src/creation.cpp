@@ -57,6 +57,10 @@ Tensor filled(Argument<Shape> shape, Argument<Scalar> value, Argument<MaybeDType
               Argument<MaybeDevice> device) {
   const Call call("full");
   CreateOptions options = {.dtype = dtype.get(call), .device = device.get(call)};
+  if (const Tensor* given = as_tensor(value.object)) {
+    options = {.dtype = options.dtype.value_or(given->dtype()),
+               .device = options.device.value_or(given->device())};
+  }
   if (!options.dtype) options.dtype = dtype_of_number(value.object);
   return invoke<Gil::release>(call, full, shape.get(call), value.get(call), options);
 }

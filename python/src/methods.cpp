@@ -72,6 +72,10 @@ void bind_methods(TensorClass& tensor) {
       "__divmod__", +[](const Tensor& self, const Operand& other) {
         return std::pair(floor_divide(self, other), remainder(self, other));
       });
+  add(
+      "__rdivmod__", +[](const Tensor& self, const Operand& other) {
+        return std::pair(floor_divide(other, self), remainder(other, self));
+      });
   tensor.def(
       "nonzero",
       [](nb::handle self) -> TensorTuple {

@@ -84,6 +84,7 @@ Tensor Selection::alias() const {
   });
 }
 
+// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it writes elements, which may overlap.
 Selection& Selection::operator=(const Selection& value) { return *this = Operand(value); }
 
 Selection& Selection::operator=(const Operand& value) {

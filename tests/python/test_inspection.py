@@ -114,12 +114,19 @@ def test_everyday_methods(device):
     assert_same(x.dot(x.T), a.dot(a.T))
     assert_same(x.nonzero()[1], a.nonzero()[1])
     assert_same(divmod(x, 4)[1], a % 4)
+    assert_same(divmod(40, x * x + 1)[0], 40 // (a * a + 1))
     for array in (a, x):
         array.flatten()[0] = 99
         array[1].fill(7)
         array[:, 1:].sort(0)
     assert_same(x, a)
     assert weakref.ref(x)() is x
+
+
+def test_full_takes_after_a_tensor_that_fills_it(device):
+    x = tc.full(2, tc.asarray(3, dtype=tc.int8, device=device))
+    assert_same(x, np.full(2, np.asarray(3, np.int8)))
+    assert x.device == device
 
 
 def test_array_copies_a_tensor():

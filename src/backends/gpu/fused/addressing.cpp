@@ -26,7 +26,7 @@ Value both(Value a, Value b) {
 }
 
 Addressing::Addressing(KernelBuilder& builder, const ir::Program& program, const Geometry& geometry)
-    : builder_(builder), program_(program), geometry_(geometry), strides_(program.operands.size()) {
+    : builder_(builder), geometry_(geometry), strides_(program.operands.size()) {
   const Value outer_units = builder.argument(Type::u32);
   for (Value* size : {&fast_extent_, &fast_steps_, &tiled_extent_, &row_steps_, &part_steps_})
     *size = builder.argument(Type::u32);

@@ -49,7 +49,6 @@ class Addressing {
   void move(Point& point, int axis, Value coordinate) const;
 
   KernelBuilder& builder_;
-  const ir::Program& program_;
   const Geometry& geometry_;
   std::vector<Divisor> units_;               ///< By axis.
   std::vector<std::vector<Value>> strides_;  ///< By operand and axis; unset where known.
