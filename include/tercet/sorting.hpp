@@ -21,6 +21,7 @@ struct SortOptions {
 struct TopKOptions {
   int axis = -1;
   bool largest = true;
+  bool sorted = true;  ///< If not, the results may come in any order.
 };
 
 struct TopK {

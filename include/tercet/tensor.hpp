@@ -46,9 +46,12 @@ class Tensor {
   Tensor& operator=(Tensor&& other) & noexcept = default;
   ~Tensor() = default;
 
-  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] const Shape& shape() const& { return shape_; }
   /// The step between neighbours along each axis, in elements.
-  [[nodiscard]] const Shape& strides() const { return strides_; }
+  [[nodiscard]] const Shape& strides() const& { return strides_; }
+  /// A temporary gives copies, so that a loop over them does not dangle.
+  [[nodiscard]] Shape shape() const&& { return shape_; }
+  [[nodiscard]] Shape strides() const&& { return strides_; }
   [[nodiscard]] int ndim() const { return shape_.size(); }
   [[nodiscard]] std::int64_t size() const { return shape_.product(); }
   [[nodiscard]] std::int64_t nbytes() const { return size() * itemsize(dtype_); }

@@ -101,13 +101,14 @@ void bind_sorting(nb::module_& module) {
   add("argsort", ordered<argsort>, "The positions from which `sort` takes its elements.");
   define(
       module, "top_k",
-      +[](const Tensor& x, std::int64_t k, int axis, bool largest) {
-        auto [values, indices] = top_k(x, k, {axis, largest});
+      +[](const Tensor& x, std::int64_t k, int axis, bool largest, bool sorted) {
+        auto [values, indices] = top_k(x, k, {axis, largest, sorted});
         return std::pair(std::move(values), std::move(indices));
       },
-      "x"_a, "k"_a, nb::kw_only(), "axis"_a = -1, "largest"_a = true,
+      "x"_a, "k"_a, nb::kw_only(), "axis"_a = -1, "largest"_a = true, "sorted"_a = true,
       "The `k` largest or smallest elements along an axis, and their positions.\n\n"
-      "The most extreme comes first, and among equal elements the earlier.");
+      "The most extreme comes first, and among equal elements the earlier. With\n"
+      "`sorted=False` the same elements may come in any order.");
 }
 
 }  // namespace

@@ -108,7 +108,9 @@ Anything array_namespace(const Tensor& /*self*/, Argument<std::optional<std::str
 }
 
 void bind_properties(TensorClass& tensor) {
-  tensor.def_prop_ro("shape", &Tensor::shape, "The length of each axis.")
+  tensor
+      .def_prop_ro(
+          "shape", [](const Tensor& self) { return self.shape(); }, "The length of each axis.")
       .def_prop_ro("ndim", &Tensor::ndim, "The number of axes.")
       .def_prop_ro("size", &Tensor::size, "The number of elements.")
       .def_prop_ro("nbytes", &Tensor::nbytes, "The bytes that the elements take.")

@@ -72,6 +72,7 @@ Tensor argsort(const Tensor& x, const SortOptions& options) {
 }
 
 TopK top_k(const Tensor& x, std::int64_t k, const TopKOptions& options) {
+  // Selection leaves its results in order, so `options.sorted` has nothing to save.
   const std::vector<Tensor> results =
       sorted("top_k", x, options.axis, k, {int{options.largest}, 1, 1});
   return {.values = astype(results[0], x.dtype()), .indices = results[1]};

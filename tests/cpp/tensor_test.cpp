@@ -18,6 +18,7 @@ concept TakesWrites = requires(T&& x) { std::forward<T>(x)[0] += 1; };
 static_assert(TakesWrites<Tensor&>);
 static_assert(!TakesWrites<Tensor>, "a write to a temporary would be lost");
 static_assert(!TakesWrites<const Tensor&>);
+static_assert(!std::is_reference_v<decltype(Tensor().shape())>, "it would dangle");
 
 class OnDevice : public testing::TestWithParam<Device> {
  protected:

@@ -121,3 +121,9 @@ def test_bad_input(device):
             function(x[0, 0])
         with pytest.raises(TypeError, match=r"sort.*complex64"):
             function(tc.astype(x, tc.complex64))
+
+
+def test_top_k_unsorted_gives_the_same_elements(device):
+    x = tc.asarray([4, 9, 1, 7, 8], dtype=tc.int32, device=device)
+    values, indices = tc.top_k(x, 3, sorted=False)
+    assert sorted(zip(indices.tolist(), values.tolist(), strict=True)) == [(1, 9), (3, 7), (4, 8)]
