@@ -99,6 +99,7 @@ OpenDevice open_device(const Adapter& adapter) {
     return true;
   };
   device.has_64_bit = take(WGPUNativeFeature_ShaderF64) && take(WGPUNativeFeature_ShaderInt64);
+  device.has_halves = take(WGPUFeatureName_ShaderF16);
   // Other drivers choose a size for each kernel, and wgpu-native does not tell which.
   const bool keeps_one_size = adapter.vendor == nvidia || adapter.is_software();
   device.has_subgroups = keeps_one_size && take(WGPUNativeFeature_Subgroup);

@@ -26,6 +26,8 @@ struct OpenDevice {
   WGPULimits limits = {};
   bool baseline = false;  ///< It has the specification's default limits and no optional feature.
   bool has_64_bit = false;
+  /// It computes in float16. Without that, wgpu may refuse `pack2x16float`.
+  bool has_halves = false;
   /// It has subgroups, of one size in every kernel.
   bool has_subgroups = false;
 };

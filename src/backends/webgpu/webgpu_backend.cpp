@@ -55,13 +55,16 @@ class WebGpuBackend final : public gpu::GpuBackend {
         info_{.name = adapter.name, .has_64_bit = device_.has_64_bit, .backend = adapter.backend},
         limits_(limits_of(adapter, device_.limits)),
         capabilities_(capabilities_within(limits_)),
-        target_{.has_64_bit = device_.has_64_bit, .page_bytes = limits_.max_binding_bytes},
+        target_{.has_64_bit = device_.has_64_bit,
+                .converts_halves = device_.has_halves,  // Until the probe has tried them.
+                .page_bytes = limits_.max_binding_bytes},
         queue_(device_.handle.get(), software_),
         binder_(device_.handle.get(), queue_.uniforms(), target_.page_bytes) {
     capabilities_.max_buffer_bytes = static_cast<std::int64_t>(device_.limits.maxBufferSize);
     const Findings findings = probe(*this, device_.has_subgroups);
     // A baseline device stands for the weakest GPU, which need not fuse.
     target_.fuses = findings.fuses && !device_.baseline;
+    target_.converts_halves &= findings.converts_halves;
     limits_.subgroup_size = findings.subgroup_size;
     info_ = with_limits(info_);
     tally().launches = tally().compilations = 0;

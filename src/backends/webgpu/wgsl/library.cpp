@@ -145,7 +145,17 @@ fn guard_$F(x: $F) -> $F { return from_bits_$F(bitcast<$U>(x)); })",
 fn from_bits_$F(bits: $U) -> $F { return bitcast<$F>(bits + zero_$U); })",
 };
 
-/// WGSL's own conversions may round either way, flush subnormals, and give anything for NaN.
+/// The built-in functions may lose the sign of a NaN.
+constexpr std::string_view unpack_half = R"(
+fn from_half(bits: u32) -> f32 {
+  return from_bits_f32(bitcast<u32>(unpack2x16float(bits).x) | ((bits & 0x8000u) << 16u));
+})";
+
+constexpr std::string_view pack_half = R"(
+fn to_half(x: f32) -> u32 {
+  return pack2x16float(vec2(guard_f32(x), 0.0)) | ((bitcast<u32>(x) >> 16u) & 0x8000u);
+})";
+
 constexpr std::string_view widen_half = R"(
 fn from_half(bits: u32) -> f32 {
   let size = bits & 0x7fffu;
@@ -221,8 +231,8 @@ std::string library_for(std::string_view source, const Target& target) {
     }
   };
   for (const auto function : quads) offer(function);
-  offer(widen_half);
-  offer(narrow_to_half);
+  offer(target.converts_halves ? unpack_half : widen_half);
+  offer(target.converts_halves ? pack_half : narrow_to_half);
   const std::string_view residual = target.fuses ? fused_residual : split_residual;
   for (const Format& format : {binary32, binary64}) {
     for (const auto pattern : {divide, quotient, square_root, root, residual}) {

@@ -9,6 +9,9 @@ struct Target {
   bool has_64_bit = false;
   /// `fma` rounds once.
   bool fuses = false;
+  /// WGSL's own conversions of float16 are IEEE's. It lets them round either way, flush subnormals,
+  /// and give anything for what is not finite.
+  bool converts_halves = false;
   /// The longest binding; a multiple of 256.
   std::int64_t page_bytes = 0;
 };
