@@ -53,10 +53,12 @@ sanitize-address sanitize-thread: sanitize-%: build-%
 	ctest --preset $* --parallel $(JOBS)
 
 # This needs a card, and the toolkit's compute-sanitizer. The tests provoke errors of the driver.
+# The tool hangs in a death test's child, and deadlocks when several threads load kernels at once.
 sanitize-cuda: build
 	for tool in memcheck racecheck; do for tests in api_tests backend_tests; do \
 	  TERCET_TEST_DEVICES=cuda compute-sanitizer --tool $$tool --report-api-errors no \
-	    --error-exitcode 1 $(BUILD)/bin/$$tests --gtest_brief=1 || exit; done; done
+	    --target-processes application-only --error-exitcode 1 $(BUILD)/bin/$$tests \
+	    --gtest_brief=1 --gtest_filter='-Threads.*:*.Threads*:*ManyThreads' || exit; done; done
 
 fuzz: build-address
 	tests/fuzz/run.sh $(FUZZ_SECONDS) $(JOBS)
