@@ -41,9 +41,14 @@ if(TARGET cuda_compile_tests)
   add_test(NAME cuda/compile COMMAND cuda_compile_tests --gtest_brief=1)
 endif()
 
+execute_process(COMMAND nvidia-smi --list-gpus RESULT_VARIABLE no_card OUTPUT_QUIET ERROR_QUIET)
+if(TARGET tercet_cuda AND NOT no_card)
+  set(tests_cuda ON)
+endif()
+
 add_subdirectory(distributed)
 
-# Which devices and instruction sets there are is found out when the tests run.
+# Which instruction sets there are is found out when the tests run.
 add_executable(cpu_targets cpp/support/cpu_targets.cpp)
 target_include_directories(cpu_targets PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(cpu_targets PRIVATE tercet tercet_settings)
