@@ -42,7 +42,7 @@ def parse_arguments() -> argparse.Namespace:
         type=int,
         default=1,
         help="on a GPU, processes that prepare workloads side by side, for a quick look. Each is "
-        "timed alone, but the idle ones slow JAX and at times WebGPU",
+        "timed alone, but the idle ones slow JAX",
     )
     parser.add_argument(
         "--patience",

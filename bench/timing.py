@@ -22,6 +22,8 @@ LEAST_BATCHES = 5
 CPU_SECONDS = 0.3
 GPU_SECONDS = 0.2
 CALLS_PER_GPU_BATCH = 10
+WAKING_SECONDS = 0.4
+"""Under Vulkan an idle card lowers its clock, and raises it only after about 0.3 s of work."""
 LONG_CALL_SECONDS = 0.005
 """Beside so long a call, the wait for a GPU is too short to be worth sharing among several."""
 SAMPLED_ELEMENTS = 1000
@@ -104,6 +106,9 @@ class Trial:
         on_cpu = self._device == "cpu"
         is_short = self._seconds_for(1) < LONG_CALL_SECONDS
         calls = CALLS_PER_GPU_BATCH if is_short and not on_cpu else 1
+        awake = perf_counter() + WAKING_SECONDS
+        while self._device == "webgpu" and perf_counter() < awake:
+            self._run(calls)
         budget = (CPU_SECONDS if on_cpu else GPU_SECONDS) / rounds
         seconds: list[float] = []
         while len(seconds) * rounds < LEAST_BATCHES or budget > 0:
