@@ -106,6 +106,16 @@ int widest_element(const Geometry& geometry, const ir::Program& program) {
   return widest;
 }
 
+/// The points that a thread of a map should take along the fast axis.
+int wanted_width(const Geometry& geometry, const ir::Program& program) {
+  const bool is_long = std::ssize(program.code) >= many_instructions;
+  // Two pairs through a long program would take so many registers that too few threads fit.
+  if (is_long && geometry.run == 2 && !is_counting(geometry.paces)) return 2;
+  // A load at a loaded index waits for memory twice.
+  const int least = program.uses(ir::Op::input_at) ? 8 : 4;
+  return std::max((is_long ? 2 : 1) * bytes_in_flight / widest_element(geometry, program), least);
+}
+
 /// The last outer axis before the fast one that has four lines or more; -1 if there is none.
 int find_line_axis(const Geometry& geometry, const Launch& launch) {
   int axis = geometry.outer_rank - (geometry.along_rows ? 1 : 2);
@@ -186,9 +196,8 @@ void widen_map(Geometry& geometry, const Launch& launch, std::int64_t most) {
       return;
     }
   }
-  const bool is_long = std::ssize(launch.program->code) >= many_instructions;
-  const int wanted =
-      (is_long ? 2 : 1) * bytes_in_flight / widest_element(geometry, *launch.program);
+  const int wanted = wanted_width(geometry, *launch.program);
+  geometry.width = std::min(geometry.width, wanted);
   while (geometry.width < wanted && 2 * geometry.width <= most &&
          extent >= 2 * geometry.width * coalescing_threads) {
     geometry.width *= 2;

@@ -38,7 +38,7 @@ struct Geometry {
   int outer_rank = 0;
   int rank = 0;
   bool along_rows = false;  ///< The fast axis is inner.
-  int width = 1;            ///< The points of a bundle: 1 or a multiple of 4.
+  int width = 1;            ///< The points of a bundle: a power of two.
   /// So many points at a time are neighbours: 4, 2 if their elements take 8 bytes, or 1. These runs
   /// lie evenly apart on the axis, so that neighbouring threads reach neighbouring memory.
   int run = 1;
