@@ -119,6 +119,15 @@ def test_exact_unary_functions_at_the_edges(device, dtype):
     check_exact(names.split(), device, edge_values(dtype, device))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_rounding_of_ties_and_their_neighbours_at_every_exponent(device, dtype):
+    require(device, dtype)
+    near_powers = (2.0 ** np.arange(66)[:, None] + np.arange(-1, 2, 0.5)).astype(dtype).ravel()
+    ties = near_powers[near_powers > 0]
+    a = np.concatenate([np.nextafter(ties, 0), ties, np.nextafter(ties, np.inf)])
+    check_exact(["floor", "ceil", "trunc", "round"], device, np.stack([a, -a]))
+
+
 @pytest.mark.parametrize("dtype", ["bool", *INTEGERS])
 def test_bits_at_the_edges(device, dtype):
     require(device, dtype)

@@ -168,6 +168,10 @@ class WgslPrinter final : public gpu::Printer {
         // The compiler may find the two to be one value, and call their difference 0.
         if (is_constant(instruction, 0) || is_constant(instruction, 1)) break;
         return text("{} - {}", terms[0], guarded(type, terms[1]));
+      case Op::round:
+      case Op::trunc:
+        if (type != Type::f64) break;
+        [[fallthrough]];
       case Op::divide:
       case Op::sqrt:
       case Op::negate:

@@ -107,6 +107,21 @@ fn residual_$F(c: $F, a: $F, b: $F) -> $F {
   return guard_$F(guard_$F(coarse - a_low * b_high) - a_low * b_low);
 })";
 
+/// Without AVX-512, lavapipe's own misround ties and all numbers past 2^24, and lose a zero's sign.
+constexpr std::array<std::string_view, 2> wide_roundings = {
+    R"(
+fn round_$F(x: $F) -> $F {
+  let size = magnitude_$F(x);
+  let whole = guard_$F(guard_$F(from_bits_$F(size) + 0x1p52lf) - 0x1p52lf);
+  let has_fraction = size < ($U($BIAS + $DIGITS) << $DIGITS);
+  return from_bits_$F(select(size, bitcast<$U>(whole), has_fraction) | (bitcast<$U>(x) & $SIGN));
+})",
+    R"(
+fn trunc_$F(x: $F) -> $F {
+  return from_bits_$F(bitcast<$U>(floor(from_bits_$F(magnitude_$F(x)))) | (bitcast<$U>(x) & $SIGN));
+})",
+};
+
 constexpr std::array<std::string_view, 12> basics = {
     R"(
 fn high_half_$F(x: $F) -> $F {
@@ -233,6 +248,7 @@ std::string library_for(std::string_view source, const Target& target) {
   for (const auto function : quads) offer(function);
   offer(target.converts_halves ? unpack_half : widen_half);
   offer(target.converts_halves ? pack_half : narrow_to_half);
+  for (const auto pattern : wide_roundings) offer(instantiate(pattern, binary64));
   const std::string_view residual = target.fuses ? fused_residual : split_residual;
   for (const Format& format : {binary32, binary64}) {
     for (const auto pattern : {divide, quotient, square_root, root, residual}) {
