@@ -40,7 +40,7 @@ bool link(const Value& node) {
     if (!input.value->is_free()) input.value->readers.add(node);
   }
   node->urgent = is_urgent(*node);
-  node->extent = measure(graph, *node);
+  measure(graph, *node);
   return composite_depth == 0 && should_cut(node->extent);
 }
 

@@ -46,8 +46,9 @@ decltype(Graph::orphans) take_orphans(Graph& graph) {
 
 }  // namespace
 
-Extent measure(Graph& graph, const Node& node) {
-  Extent extent{.begun_at = graph.recorded_weight};
+void measure(Graph& graph, Node& node) {
+  Extent& extent = node.extent;
+  extent.begun_at = graph.recorded_weight;
   std::int64_t own_weight = node.primitive->costly ? costly_weight : 1;
   for (const View& input : node.inputs) {
     const Node& source = *input.value;
@@ -57,15 +58,17 @@ Extent measure(Graph& graph, const Node& node) {
     } else if (!source.is_stored()) {
       extent.weight += source.extent.weight;
       extent.begun_at = std::min(extent.begun_at, source.extent.begun_at);
+      extent.terms = std::max(extent.terms, source.extent.terms);
     }
   }
+  if (node.primitive->kind == Kind::reduction)
+    extent.terms = std::max(extent.terms, node.inputs.front().layout.size());
   // The sum counts shared work many times, and the span counts unrelated work; both are bounds.
   graph.recorded_weight += own_weight;
   extent.weight = std::min(extent.weight + own_weight, graph.recorded_weight - extent.begun_at);
   // The shift makes the signature forget what lies more than eight operations back.
   const std::uint64_t own = mix_hash(0, reinterpret_cast<std::uintptr_t>(node.primitive));
   extent.signature = (extent.signature << 4U) + static_cast<std::uint32_t>(own);
-  return extent;
 }
 
 bool should_cut(const Extent& extent) {

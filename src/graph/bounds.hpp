@@ -5,8 +5,8 @@
 
 namespace tercet::graph {
 
-/// The extent of a node that has just been recorded. The caller holds the graph's lock.
-[[nodiscard]] Extent measure(Graph& graph, const Node& node);
+/// Sets the extent of a node that has just been recorded. The caller holds the graph's lock.
+void measure(Graph& graph, Node& node);
 
 /// Whether to compute a node now, because the work that ends in it has grown large.
 ///

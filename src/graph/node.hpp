@@ -54,6 +54,7 @@ struct Call {
 struct Extent {
   std::int64_t weight = 0;
   std::int64_t begun_at = 0;    ///< The device's recorded weight before the oldest of that work.
+  std::int64_t terms = 0;       ///< Of its largest reduction.
   std::uint32_t signature = 0;  ///< A hash of the last few operations.
 };
 

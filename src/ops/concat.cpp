@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "graph/derivatives.hpp"
+#include "graph/evaluate.hpp"
 #include "graph/run.hpp"
 #include "ops/pointwise.hpp"
 #include "ops/support.hpp"
@@ -45,6 +46,19 @@ constexpr graph::Primitive concat_primitive{
     },
     .derivatives = &concat_derivatives};
 
+/// Inputs are written one by one, so terms that several of them reduce would be stored in between.
+/// Those that are small beside their terms are computed together first.
+void evaluate_reductions(const graph::Views& inputs) {
+  constexpr std::int64_t least_shrinking = 4;
+  std::vector<graph::Value> reduced;
+  for (const auto& [value, layout] : inputs) {
+    if (!value->is_stored() && value->extent.terms / least_shrinking >= value->size() &&
+        layout.size() >= value->size())
+      reduced.push_back(value);
+  }
+  if (reduced.size() > 1) graph::evaluate_each(reduced);
+}
+
 template <class Reshape>
 Tensor join(const char* function, const std::vector<Tensor>& tensors, int given_axis,
             const Reshape& reshape) {
@@ -73,6 +87,7 @@ Tensor join(const char* function, const std::vector<Tensor>& tensors, int given_
     ops::check_shape(function, call.shape);
   }
   call.parameters = {axis};
+  evaluate_reductions(call.inputs);
   return graph::tensor_of(graph::apply(std::move(call)));
 }
 

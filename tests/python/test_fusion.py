@@ -116,6 +116,23 @@ def test_pairwise_differences_are_never_stored(device):
     assert_same(result, ((a[:, None] - a[None]) ** 2).sum(-1, dtype=np.int32))
 
 
+def test_stacked_reductions_do_not_store_the_terms_that_they_share(device):
+    """A third sum would need more bindings than the baseline adapter has."""
+
+    def forces(xp, x):
+        gaps = x[:, None] - x
+        weights = gaps * gaps + 1
+        return xp.stack([xp.sum(weights * (gaps + i), axis=1, dtype=xp.int32) for i in range(2)])
+
+    a = np.arange(700, dtype=np.int32) % 31
+    x = tc.asarray(a, device=device)
+    with Cost(device) as cost:
+        result = forces(tc, x)
+        tc.eval(result)
+    assert cost.peak < 700 * 700
+    assert_same(result, forces(np, a))
+
+
 def test_matmul_epilogue_works_in_place(device):
     a, bias = samples((160, 160), "int8").astype(np.float32), samples(160, "float32")
     x, b = tc.asarray(a, device=device), tc.asarray(bias, device=device)
