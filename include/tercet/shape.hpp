@@ -23,14 +23,15 @@ class Shape {
   /// The type of an entry.
   using value_type = std::int64_t;
 
-  Shape() = default;
+  // With the default, GCC clears all of a struct that holds shapes by a slow string instruction.
+  Shape() noexcept {}  // NOLINT(modernize-use-equals-default)
   /// From a list, a range or another shape.
   Shape(std::initializer_list<std::int64_t> values) : Shape(values.begin(), values.end()) {}
   template <std::input_iterator Iterator>
   Shape(Iterator first, Iterator last) {
     for (; first != last; ++first) push_back(static_cast<std::int64_t>(*first));
   }
-  Shape(const Shape& other) : local_(other.local_), size_(other.size_) {
+  Shape(const Shape& other) : local_(other.local_), size_(other.size_), capacity_(other.capacity_) {
     if (other.heap_) spill(other.begin(), size_);
   }
   Shape(Shape&& other) noexcept
@@ -38,11 +39,19 @@ class Shape {
         heap_(std::move(other.heap_)),
         size_(std::exchange(other.size_, 0)),
         capacity_(std::exchange(other.capacity_, local_capacity)) {}
-  Shape& operator=(Shape other) noexcept {
+  Shape& operator=(const Shape& other) {
+    if (this == &other) return *this;
+    if (heap_ || other.heap_) return *this = Shape(other);
     local_ = other.local_;
-    heap_ = std::move(other.heap_);
     size_ = other.size_;
     capacity_ = other.capacity_;
+    return *this;
+  }
+  Shape& operator=(Shape&& other) noexcept {
+    local_ = other.local_;
+    heap_ = std::move(other.heap_);
+    size_ = std::exchange(other.size_, 0);
+    capacity_ = std::exchange(other.capacity_, local_capacity);
     return *this;
   }
   ~Shape() = default;

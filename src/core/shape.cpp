@@ -24,10 +24,11 @@ void Shape::erase(int axis) {
 }
 
 void Shape::spill(const std::int64_t* values, int capacity) {
-  capacity_ = std::max(capacity, local_capacity);
-  auto grown = std::make_unique<std::int64_t[]>(static_cast<std::size_t>(capacity_));
+  capacity = std::max(capacity, local_capacity);
+  auto grown = std::make_unique<std::int64_t[]>(static_cast<std::size_t>(capacity));
   std::copy_n(values, size_, grown.get());
   heap_ = std::move(grown);
+  capacity_ = capacity;
 }
 
 std::string to_string(const Shape& shape) {

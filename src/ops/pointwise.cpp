@@ -1,5 +1,7 @@
 #include "ops/pointwise.hpp"
 
+#include <algorithm>
+
 #include "core/text.hpp"
 #include "graph/literals.hpp"
 #include "ops/support.hpp"
@@ -23,6 +25,11 @@ const Tensor* float_model(std::span<const Operand> operands) {
     }
   }
   return model != nullptr && is_real_floating(model->dtype()) ? model : nullptr;
+}
+
+/// There has to be one.
+const Tensor& first_tensor(std::span<const Operand> operands) {
+  return *std::ranges::find_if(operands, &Operand::tensor)->tensor();
 }
 
 }  // namespace
@@ -95,13 +102,11 @@ Tensor pointwise(const graph::Primitive& primitive, std::span<const Operand> ope
   call.function = primitive.name;
   call.backend = &backend_of(device);
   call.dtype = result;
+  call.shape = first_tensor(operands).shape();
   for (const Operand& operand : operands) {
     const Tensor* tensor = operand.tensor();
-    if (tensor != nullptr && tensor->shape() != call.shape) {
-      call.shape = call.shape.empty()
-                       ? tensor->shape()
-                       : broadcast_shape(primitive.name, call.shape, tensor->shape());
-    }
+    if (tensor != nullptr && tensor->shape() != call.shape)
+      call.shape = broadcast_shape(primitive.name, call.shape, tensor->shape());
   }
   call.inputs.reserve(operands.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
