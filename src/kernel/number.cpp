@@ -150,9 +150,9 @@ Complex combine_complex(Combine how, Complex a, Complex b) {
   }
 }
 
-Value extreme(Builder& builder, Type type, const Scalar& value) {
-  return is_float(type) ? builder.constant(type, value.as<double>())
-                        : builder.constant(type, value.as<std::int64_t>());
+std::uint64_t bits_of(Type type, const Scalar& value) {
+  return is_float(type) ? literal_bits(type, value.as<double>())
+                        : literal_bits(type, value.as<std::int64_t>());
 }
 
 }  // namespace
@@ -226,14 +226,18 @@ Number combine(Combine how, const Number& a, const Number& b) {
   return {a.dtype, real, imag};
 }
 
-Value identity(Builder& builder, Combine how, Type type) {
+std::uint64_t identity_bits(Combine how, Type type) {
   switch (how) {
-    case Combine::prod: return builder.constant(type, 1);
-    case Combine::min: return extreme(builder, type, highest_value(storing_dtype(type)));
-    case Combine::max: return extreme(builder, type, lowest_value(storing_dtype(type)));
+    case Combine::prod: return bits_of(type, 1);
+    case Combine::min: return bits_of(type, highest_value(storing_dtype(type)));
+    case Combine::max: return bits_of(type, lowest_value(storing_dtype(type)));
     // For a sum this is +0, as in NumPy, so that the sum of nothing has no sign.
-    default: return builder.constant(type, 0);
+    default: return 0;
   }
+}
+
+Value identity(Builder& builder, Combine how, Type type) {
+  return builder.emit(Op::constant, type, {}, identity_bits(how, type));
 }
 
 Number identity(Builder& builder, Combine how, DType dtype) {

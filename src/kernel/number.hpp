@@ -44,6 +44,7 @@ using Parts = std::array<Value, 2>;
 [[nodiscard]] Number combine(Combine how, const Number& a, const Number& b);
 
 /// The value that `combine` can merge with any other and leave it as it was; 0 for `replace`.
+[[nodiscard]] std::uint64_t identity_bits(Combine how, Type type);
 [[nodiscard]] Value identity(Builder& builder, Combine how, Type type);
 [[nodiscard]] Number identity(Builder& builder, Combine how, DType dtype);
 

@@ -236,3 +236,66 @@ def test_stencils_that_are_read_in_place(shape):
         return [planes + x[1:-1, 2:, 1:-1] * x[1:-1, :-2, 1:-1] - x[1:-1, 1:-1, 2:]]
 
     check(formula, numbers(0, shape, "float32"))
+
+
+def terms_of(xp, x, y):
+    """Small integers, whose sums are exact in any order."""
+    return xp.where(x > y, x - y, y * 2)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "int64", "int8", "uint16"])
+@pytest.mark.parametrize(
+    "shape", [(9, 1024), (5, 1088), (7, 1031), (3, 2500), (2, 9001), (1, 70001)]
+)
+def test_long_rows_are_folded_as_they_are_computed(dtype, shape):
+    def formula(xp, x, y):
+        terms = terms_of(xp, x, y)
+        signs = xp.where(terms % 2 == 0, -xp.ones_like(x), xp.ones_like(x))
+        return [xp.sum(terms, axis=1), xp.min(terms, axis=1), xp.prod(signs, axis=1)]
+
+    x, y = numbers(0, shape, dtype), numbers(1, shape, dtype)
+    check(formula, x, y)
+    check(lambda xp, x, y: [xp.max(terms_of(xp, x, y), axis=1)], x, y)
+    check(lambda xp, x, y: [(t := terms_of(xp, x, y)), xp.sum(t, axis=1)], x, y)
+    check(lambda xp, x, y: [(t := terms_of(xp, x, y)) - xp.max(t, axis=1, keepdims=True)], x, y)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64", "int8"])
+@pytest.mark.parametrize(("rows", "columns"), [(2, 512), (17, 1025), (33, 1000), (5, 40003)])
+@pytest.mark.parametrize("reductions", [1, 3, 5])
+def test_reductions_over_all_pairs(dtype, rows, columns, reductions):
+    def formula(xp, a, b):
+        terms = terms_of(xp, a[..., None], b[..., None, :])
+        merges = [xp.sum, xp.max, xp.min, xp.sum, xp.max][:reductions]
+        return [merge(terms + i, axis=-1) for i, merge in enumerate(merges)]
+
+    check(formula, numbers(0, rows, dtype), numbers(1, columns, dtype))
+    check(formula, numbers(2, (3, rows), dtype), numbers(3, (3, columns), dtype))
+
+
+def test_terms_that_are_the_same_along_a_row():
+    def formula(xp, a, b):
+        a, b = xp.broadcast_arrays(a[:, None], b)
+        return [xp.sum(a * b, axis=1), xp.sum(a * a, axis=1), xp.max(a + 1, axis=1)]
+
+    check(formula, numbers(0, 20, "float32"), numbers(1, 1100, "float32"))
+
+
+@pytest.mark.parametrize("place", [0, 700, 1023, 1024, 2047, 2099])
+def test_a_nan_wins_a_folded_extreme(place):
+    def formula(xp, a, b):
+        return [xp.max(a[:, None] - b, axis=1), xp.min(a[:, None] - b, axis=1)]
+
+    b = numbers(1, 2100, "float32")
+    b[place] = np.nan
+    check(formula, numbers(0, 5, "float32"), b)
+    check(formula, numbers(0, 1, "float32"), b)
+
+
+@pytest.mark.parametrize("length", [600, 1024, 1100, 2100, 5000])
+def test_equal_rows_have_equal_folded_sums(length):
+    row = np.random.default_rng(length).random(length, np.float32)
+    for count in range(5, 18):
+        rows, line, ones = on_cpu(np.tile(row, (count, 1)), row, np.ones((count, 1), np.float32))
+        for terms in (rows * rows, line * ones):
+            assert np.unique(np.from_dlpack(tc.sum(terms, axis=1))).size == 1

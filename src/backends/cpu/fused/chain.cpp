@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "backends/cpu/fused/folding.hpp"
 #include "backends/cpu/fused/frame.hpp"
 #include "backends/cpu/fused/kernels.hpp"
 #include "backends/cpu/fused/machine_code.hpp"
@@ -22,10 +23,8 @@ struct Chain::Variant {
   const Variant* next;
 };
 
-namespace {
-
 /// Threads that meet a new pattern together may each add its code, which is the same.
-const MachineCode& code_for(const Chain& chain, const ChainPattern& pattern) {
+const MachineCode& code_for(const Chain& chain, ChainPattern pattern) {
   const Chain::Variant* const latest = chain.variants.load(std::memory_order_acquire);
   for (const Chain::Variant* variant = latest; variant != nullptr; variant = variant->next) {
     if (variant->pattern == pattern) return variant->code;
@@ -45,6 +44,8 @@ void run_lanes(const MachineCode& code, std::uint64_t* ports, int first, int las
     first += blocks * block_lanes;
   }
 }
+
+namespace {
 
 /// The elements of a chain's only output, if it is aimed at them. Its code can write whole blocks
 /// of those, and has to start at a cache line if it streams.
@@ -92,6 +93,20 @@ struct RaggedRun {
   int last;
 };
 
+/// Writes every lane of the outputs, and gives the code that it ran.
+const MachineCode& run_plainly(const Chain& chain, const ChainPattern& pattern,
+                               std::uint64_t* ports, const Frame& frame) {
+  const MachineCode& code = code_for(chain, pattern);
+  if (const RaggedRun run(chain, frame); run.has_ends() && !code.gives_scalar.front()) {
+    run.compute_ends(chain, pattern, ports);
+    run_lanes(code, ports, run.first, run.last, frame.prefetcher);
+    run.write_ends();
+  } else {
+    run_lanes(code, ports, 0, frame.tile.lanes, pattern.lanes == 0 ? nullptr : frame.prefetcher);
+  }
+  return code;
+}
+
 }  // namespace
 
 Chain::~Chain() {
@@ -124,7 +139,7 @@ bool has_chains() {
 
 const Step* run_chain(const Step* step, Frame& frame) {
   const Chain& chain = *frame.routine.chains[step->immediate];
-  std::array<std::uint64_t, max_chain_inputs + max_chain_steps> ports;
+  ChainPorts ports;
   std::size_t count = 0;
   ChainPattern pattern{.streams = frame.streams};
   for (const Chain::Port& input : chain.inputs) {
@@ -144,15 +159,9 @@ const Step* run_chain(const Step* step, Frame& frame) {
     ports[count++] = reinterpret_cast<std::uintptr_t>(result.room);
   }
 
-  const MachineCode& code = code_for(chain, pattern);
-  if (const RaggedRun run(chain, frame); run.has_ends() && !code.gives_scalar.front()) {
-    run.compute_ends(chain, pattern, ports.data());
-    run_lanes(code, ports.data(), run.first, run.last, frame.prefetcher);
-    run.write_ends();
-  } else {
-    run_lanes(code, ports.data(), 0, frame.tile.lanes,
-              pattern.lanes == 0 ? nullptr : frame.prefetcher);
-  }
+  const MachineCode* folding = try_to_fold(chain, pattern, ports.data(), frame);
+  const MachineCode& code =
+      folding != nullptr ? *folding : run_plainly(chain, pattern, ports.data(), frame);
 
   for (std::size_t i = 0; i < chain.outputs.size(); ++i) {
     Register& result = frame.registers[chain.outputs[i].index];
@@ -162,7 +171,7 @@ const Step* run_chain(const Step* step, Frame& frame) {
       result.refer_to(result.room);
     }
   }
-  return step + 1;
+  return step + 1 + (folding != nullptr ? chain.terms.size() : 0);
 }
 
 }  // namespace tercet::cpu

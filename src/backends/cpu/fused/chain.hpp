@@ -2,7 +2,7 @@
 //
 // A step of the interpreter stores every lane of its result, and leaves the divider idle while it
 // multiplies. A chain keeps its intermediate values in vector registers, and gives the same
-// numbers. Only AVX-512 has chains, and only where the system lets a process add to its code.
+// lanes. Only AVX-512 has chains, and only where the system lets a process add to its code.
 #pragma once
 
 #include <array>
@@ -36,6 +36,13 @@ struct ChainPattern {
   std::uint64_t direct_inputs = 0;
   std::uint64_t direct_outputs = 0;
   bool streams = false;  ///< Whether direct outputs are written past the caches.
+  bool folds = false;    ///< Whether the chain's `terms` are merged as they are computed.
+
+  [[nodiscard]] ChainPattern folding() const {
+    ChainPattern pattern = *this;
+    pattern.folds = true;
+    return pattern;
+  }
 
   friend bool operator==(const ChainPattern&, const ChainPattern&) = default;
 };
@@ -45,6 +52,7 @@ inline constexpr int least_ragged_lanes = 384;
 
 inline constexpr int max_chain_inputs = 64;
 inline constexpr int max_chain_steps = 512;
+inline constexpr int max_chain_terms = 4;
 
 struct Chain {
   /// A register that the chain reads or writes.
@@ -53,6 +61,14 @@ struct Chain {
     int bits = 0;
     /// The dtype of the operand that it comes from or goes to, if no other step sees its lanes.
     std::optional<DType> operand = {};
+  };
+  /// An output that a reduction takes. Along a long row the chain merges it in registers, in place
+  /// of the `accumulate` step; these steps follow the chain's.
+  struct Terms {
+    int output = 0;
+    int reduction = 0;
+    ir::Combine how = {};
+    bool has_other_uses = false;
   };
   struct Variant;
 
@@ -65,6 +81,9 @@ struct Chain {
   std::vector<Link> links;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::vector<Terms> terms;
+  /// Whether it prefetches its inputs, as a plain reduction outruns the hardware's prefetching.
+  bool looks_ahead = false;
   /// A list of the code for each pattern met so far. It only grows, and so needs no lock.
   mutable std::atomic<const Variant*> variants = nullptr;
 };

@@ -35,8 +35,14 @@ bool is_chainable(const Step& step) {
          is_linkable(*step.operation);
 }
 
+/// Whether `step` gives a reduction what the `chain` has computed.
+bool takes_terms(const Step& step, const Group& chain) {
+  return step.kernel == accumulate &&
+         std::ranges::count(chain, step.arguments[0], &Step::result) > 0;
+}
+
 /// Groups steps among which control flows straight. A chain would be cut short by each load and
-/// store, so loads go before it and stores after it.
+/// store, so loads go before it and stores after it, behind the steps that take its terms.
 class Grouper {
  public:
   explicit Grouper(const Literals& literals) : literals_(literals) {}
@@ -75,6 +81,8 @@ class Grouper {
   }
 
   void close_chain() {
+    std::ranges::stable_partition(postponed_,
+                                  [&](const Step& step) { return takes_terms(step, chain_); });
     if (!chain_.empty()) groups_.push_back(std::exchange(chain_, {}));
     for (const Step& step : std::exchange(postponed_, {})) groups_.push_back({step});
     inputs_.clear();
@@ -211,6 +219,7 @@ class Chainer {
     for (const Step& step : routine.steps) {
       if (step.kernel == constant) literals_[step.result] = step.immediate;
       if (step.kernel == aim_at_output) uses_[step.result].is_aimed = true;
+      if (step.kernel == accumulate) uses_[step.arguments[0]].is_reduced = true;
     }
   }
 
@@ -227,8 +236,10 @@ class Chainer {
 
     std::map<int, int> moved = {{0, 0}};
     for (std::size_t i = 0; i < blocks.size(); ++i) {
-      for (const Group& group : blocks[i])
-        is_chain(group) ? write_chain(group) : write_step(group.front());
+      for (std::span<const Group> rest = blocks[i]; !rest.empty(); rest = rest.subspan(1)) {
+        const Group& group = rest.front();
+        is_chain(group) ? write_chain(group, rest.subspan(1)) : write_step(group.front());
+      }
       moved[starts[i + 1]] = static_cast<int>(routine_.steps.size());
     }
     for (const auto [old_end, new_end] : moved) {
@@ -250,10 +261,11 @@ class Chainer {
     return std::move(grouper).finish();
   }
 
-  /// One step is worth a chain if that lets it write straight to memory.
+  /// One step is worth a chain if that lets it write straight to memory, or not at all.
   [[nodiscard]] bool is_chain(const Group& group) const {
-    return group.size() > 1 ||
-           (is_chainable(group.front()) && uses_[group.front().result].is_aimed);
+    if (!is_chainable(group.front())) return false;
+    const Uses& uses = uses_[group.front().result];
+    return group.size() > 1 || uses.is_aimed || uses.is_reduced;
   }
 
   /// Counts the registers that the group reads from the frame.
@@ -275,7 +287,7 @@ class Chainer {
     routine_.steps.push_back(step);
   }
 
-  void write_chain(const Group& group) {
+  void write_chain(const Group& group, std::span<const Group> following) {
     const auto chain = std::make_shared<Chain>();
     chain->steps = static_cast<int>(group.size());
     Linker linker(*chain, routine_, literals_);
@@ -300,8 +312,23 @@ class Chainer {
           chain->outputs.size() == 1 &&
           std::ranges::none_of(chain->inputs, [](const Chain::Port& in) { return in.bits == 1; });
     }
+    for (const Group& next : following | std::views::take(max_chain_terms)) {
+      if (!takes_terms(next.front(), group)) break;
+      add_terms(*chain, next.front());
+    }
+    chain->looks_ahead = !chain->terms.empty() && !routine_.is_staged;
     routine_.steps.push_back({.kernel = run_chain, .immediate = std::ssize(routine_.chains)});
     routine_.chains.push_back(chain);
+  }
+
+  void add_terms(Chain& chain, const Step& accumulation) const {
+    const int value = accumulation.arguments[0];
+    const auto output = std::ranges::find(chain.outputs, value, &Chain::Port::index);
+    chain.terms.push_back(
+        {.output = static_cast<int>(output - chain.outputs.begin()),
+         .reduction = static_cast<int>(accumulation.immediate),
+         .how = routine_.reductions[accumulation.immediate].how,
+         .has_other_uses = uses_[value].chain_reads + uses_[value].other_reads > 1});
   }
 
   /// Lets the port be the elements of the operand that its register is loaded from or aimed at.
@@ -316,6 +343,7 @@ class Chainer {
     int chain_reads = 0;
     int other_reads = 0;
     bool is_aimed = false;
+    bool is_reduced = false;
     int transfer = -1;  ///< The new place of the step that loads or aims it.
   };
 

@@ -38,9 +38,7 @@ class Folder {
 
  private:
   static constexpr Tag<T> d{};
-  /// Lanes that lie in an operand are fetched this far ahead, so that memory stays busy between
-  /// tiles.
-  static constexpr int lookahead = 2048 / sizeof(T);
+  static constexpr int lookahead = fold_lookahead / sizeof(T);
   static constexpr T neutral = identity<how, T>();
 
   static HWY_INLINE void fetch_ahead(const T* in, int vectors) {

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/fused/frame.hpp"
 #include "backends/cpu/fused/kernels.hpp"
+#include "backends/cpu/fused/pairs.hpp"
 #include "backends/cpu/fused/prefetcher.hpp"
 #include "backends/cpu/memory.hpp"
 #include "core/integers.hpp"
@@ -213,7 +214,7 @@ class Worker {
     for (frame_.turn = 0; frame_.turn < tiles.size(); ++frame_.turn) {
       plan_.tiling.measure(Level::inner, frame_.origin, frame_.tile);
       if (prefetches_tiles_) prefetch_next_tile();
-      run(section);
+      plan_.tiling.is_paired() ? fold_pairs(frame_) : run(section);
       plan_.tiling.advance(Level::inner, frame_.origin);
     }
   }

@@ -10,9 +10,13 @@
 #include "backends/cpu/fused/tiling.hpp"
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/target.hpp"
+#include "kernel/number.hpp"
 #include "tercet/errors.hpp"
 
 #ifdef __x86_64__
+#include <xbyak/xbyak_util.h>
+
+#include "backends/cpu/fused/folding_registers.hpp"
 #include "backends/cpu/fused/sparing_assembler.hpp"
 #endif
 
@@ -39,15 +43,20 @@ bool has_bit(std::uint64_t bits, std::uint64_t index) {
 
 bool is_comparison(Op op) { return op >= Op::equal && op <= Op::less_equal; }
 
-/// How many plain links the other units could run while the divider works on this one, less what it
-/// takes to spare the divider. A plain link uses one of those turns.
-int idle_links(Op op) {
-  if (op == Op::sqrt) return 26;
-  return op == Op::divide ? 14 : -1;
+/// How many plain instructions the other units could run while the divider works on this one.
+int divider_turns(Op op) {
+  static const bool is_amd = Cpu().has(Cpu::tAMD);
+  if (op == Op::sqrt) return is_amd ? 18 : 38;
+  if (op == Op::divide) return is_amd ? 12 : 22;
+  return 0;
 }
+
+/// How many it takes to do without the divider.
+int sparing_turns(Op op) { return op == Op::sqrt ? 12 : 8; }
 
 /// A turn of the loop takes several vectors through each link, which hides its latency. So a value
 /// with lanes takes a *bank* of that many registers, and goes to the stack when banks run out.
+/// The last banks hold the partial totals of the terms that are folded.
 class Generator {
  public:
   Generator(const Chain& chain, const ChainPattern& pattern)
@@ -62,10 +71,15 @@ class Generator {
         buffer_(std::make_unique_for_overwrite<std::uint8_t[]>(buffer_bytes())),
         out_(buffer_.get(), buffer_bytes(), lanes_) {
     for (int id = 0; id < std::ssize(links_); ++id) study(id);
+    const auto is_scalar = [&](const Chain::Terms& terms) -> bool {
+      return code_.gives_scalar[terms.output];
+    };
+    if (pattern.folds && std::ranges::none_of(chain.terms, is_scalar)) terms_ = chain.terms;
     // Fewer and narrower banks cost less than many trips to the stack.
     constexpr int crowded = 11;
-    copies_ = most_alive() < crowded ? 4 : 2;
-    banks_.resize(Avx512Assembler::first_temporary / copies_, nowhere);
+    copies_ = terms_.size() <= 2 && most_alive() + std::ssize(terms_) < crowded ? 4 : 2;
+    code_.partial_lanes = terms_.empty() ? 0 : copies_ * lanes_;
+    banks_.resize((Avx512Assembler::first_temporary / copies_) - terms_.size(), nowhere);
   }
 
   MachineCode finish() && {
@@ -106,9 +120,10 @@ class Generator {
     bool has_lanes = false;
     std::vector<int> users;
     int bank = nowhere;
-    int place = nowhere;  ///< Its offset on the stack, or a constant's among the literals.
-    /// If it spares the divider: the offset of its divisor's record on the stack, or of the roots'
-    /// record among the literals.
+    int place = nowhere;     ///< Its offset on the stack, or a constant's among the literals.
+    int sparing_copies = 0;  ///< That do without the divider.
+    /// For those: the offset of its divisor's record on the stack, or of the roots' record among
+    /// the literals.
     int record = nowhere;
   };
 
@@ -141,7 +156,9 @@ class Generator {
       value.has_lanes |= values_[argument].has_lanes;
       values_[argument].users.push_back(id);
     }
-    if (op_of(id) == Op::output) code_.gives_scalar.push_back(!value.has_lanes);
+    if (op_of(id) != Op::output) return;
+    code_.gives_scalar.push_back(!value.has_lanes);
+    output_types_.push_back(type_of(id));
   }
 
   [[nodiscard]] int most_alive() const {
@@ -211,29 +228,36 @@ class Generator {
     grow_frame(-frame_bytes_ & (vector_size - 1));
   }
 
-  /// The divider works beside the other units, so it is spared only where it would hold them up.
+  /// The divider works beside the other units, so it is spared only as far as it holds them up.
   void spare_divider() {
     int idle = 0;
     for (int id = 0; id < std::ssize(links_); ++id) {
-      if (values_[id].has_lanes && !is_given(id)) idle += idle_links(op_of(id));
+      if (values_[id].has_lanes && !is_given(id)) idle += copies_ * (divider_turns(op_of(id)) - 1);
     }
-    for (int id = 0; id < std::ssize(links_) && idle > 0; ++id) {
-      if (values_[id].has_lanes && prepare_record(id)) idle -= idle_links(op_of(id));
+    for (int id = 0; id < std::ssize(links_); ++id) {
+      if (!can_spare_divider(id)) continue;
+      const int cost = sparing_turns(op_of(id));
+      int& copies = values_[id].sparing_copies;
+      for (; copies < copies_ && idle > cost; ++copies) idle -= divider_turns(op_of(id)) + cost;
+      if (copies > 0) prepare_record(id);
     }
   }
 
-  /// Tells whether the link can do without the divider.
-  bool prepare_record(int id) {
-    const int divisor = links_[id].arguments[1];
+  [[nodiscard]] bool can_spare_divider(int id) const {
+    if (!values_[id].has_lanes) return false;
+    if (op_of(id) == Op::sqrt) return type_of(id) == Type::f32;
+    return op_of(id) == Op::divide && !values_[links_[id].arguments[1]].has_lanes;
+  }
+
+  void prepare_record(int id) {
     int& record = values_[id].record;
-    if (op_of(id) == Op::sqrt && type_of(id) == Type::f32) {
+    if (op_of(id) == Op::sqrt) {
       record = add_literals(SparingAssembler::root_record);
-    } else if (op_of(id) == Op::divide && !values_[divisor].has_lanes) {
-      record = grow_frame(SparingAssembler::divisor_bytes);
-      out_.prepare_divisor(type_of(id), out_.vector(broadcast(divisor, 1), type_of(id)),
-                           rsp + record);
+      return;
     }
-    return record != nowhere;
+    record = grow_frame(SparingAssembler::divisor_bytes);
+    const int divisor = broadcast(links_[id].arguments[1], 1);
+    out_.prepare_divisor(type_of(id), out_.vector(divisor, type_of(id)), rsp + record);
   }
 
   /// A condition goes from a vector to the mask if `needs_mask`, and back if `needs_vector`.
@@ -255,6 +279,7 @@ class Generator {
     out_.add(next_line, cache_line - 1);
     out_.and_(next_line, -cache_line);
     out_.shr(fetch_pace, std::countr_zero(static_cast<unsigned>(block_lanes / (copies_ * lanes_))));
+    FoldingRegisters totals = start_folding();
     Xbyak::Label turn;
     out_.L(turn);
     write_prefetches();
@@ -262,13 +287,26 @@ class Generator {
     out_.shr(boolean_byte, 3);
     for (int id = 0; id < std::ssize(links_); ++id) {
       if (!values_[id].has_lanes || is_given(id)) continue;
-      op_of(id) == Op::output ? write_output(id) : write_link(id);
+      op_of(id) == Op::output ? write_output(id, totals) : write_link(id);
       for (const int argument : arguments_of(id)) release_if_dead(argument, id);
       release_if_dead(id, id);
     }
     out_.add(lane, copies_ * lanes_);
     out_.cmp(lane, last_lane);
-    out_.jb(turn, Xbyak::CodeGenerator::T_NEAR);
+    out_.jl(turn, Xbyak::CodeGenerator::T_NEAR);
+    totals.store();
+  }
+
+  [[nodiscard]] FoldingRegisters start_folding() {
+    FoldingRegisters totals(out_, copies_,
+                            ports + (8 * (chain_.inputs.size() + chain_.outputs.size())));
+    for (const Chain::Terms& terms : terms_) {
+      const Type type = output_types_[terms.output];
+      const std::uint64_t identity = ir::identity_bits(terms.how, type);
+      totals.add(terms, type, literals + add_literals({&identity, 1}));
+    }
+    totals.resume();
+    return totals;
   }
 
   void write_prefetches() {
@@ -302,9 +340,10 @@ class Generator {
     return out_.vector(register_of(id, copy), type_of(id));
   }
 
-  void write_output(int id) {
+  void write_output(int id, FoldingRegisters& totals) {
     const int value = links_[id].arguments[0];
     fetch(value, id);
+    if (totals.merge(static_cast<int>(links_[id].immediate), register_of(value, 0))) return;
     out_.mov(rax, port_of(id));
     for (int copy = 0; copy < copies_; ++copy) {
       if (const std::optional<DType> operand = operand_of(id)) {
@@ -343,11 +382,13 @@ class Generator {
       operands.mask = 1 + copy;
       copies.push_back(operands);
     }
+    const auto sparing = std::span(copies).first(values_[id].sparing_copies);
+    for (const auto& copy : std::span(copies).subspan(sparing.size()))
+      write_computation(id, copy, !has_mask, needs_vector);
     if (const int record = values_[id].record; record != nowhere) {
-      return op_of(id) == Op::sqrt ? out_.take_root(copies, literals + record)
-                                   : out_.divide_by_scalar(type_of(id), copies, rsp + record);
+      return op_of(id) == Op::sqrt ? out_.take_root(sparing, literals + record)
+                                   : out_.divide_by_scalar(type_of(id), sparing, rsp + record);
     }
-    for (const auto& copy : copies) write_computation(id, copy, !has_mask, needs_vector);
     if (is_comparison(op_of(id))) in_masks_ = id;
     if (op_of(id) == Op::select) in_masks_ = arguments[0];
   }
@@ -374,6 +415,7 @@ class Generator {
     occupy(vacate_bank(now), id);
     if (is_given(id)) out_.mov(rax, port_of(id));
     for (int copy = 0; copy < copies_; ++copy) {
+      if (is_given(id) && chain_.looks_ahead) look_ahead(lanes_address(id, copy));
       if (!is_given(id)) {
         out_.vmovaps(vector_of(id, copy), spill_address(id, copy));
       } else if (const std::optional<DType> operand = operand_of(id)) {
@@ -382,6 +424,10 @@ class Generator {
         out_.load(vector_of(id, copy), type_of(id), lanes_address(id, copy));
       }
     }
+  }
+
+  void look_ahead(const Xbyak::Address& lanes) {
+    if (lanes.getDisp() % cache_line == 0) out_.prefetcht0(ptr[lanes.getRegExp() + fold_lookahead]);
   }
 
   /// A free bank, or else that of the value whose next use is the furthest from `now`.
@@ -416,7 +462,9 @@ class Generator {
   ChainPattern pattern_;
   const std::vector<Link>& links_;
   std::vector<Value> values_;
-  int lanes_;  ///< Of a vector.
+  std::vector<Type> output_types_;
+  std::span<const Chain::Terms> terms_;  ///< Those that are folded.
+  int lanes_;                            ///< Of a vector.
   int copies_ = 0;
   std::unique_ptr<std::uint8_t[]> buffer_;
   SparingAssembler out_;

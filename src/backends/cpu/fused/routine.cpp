@@ -87,11 +87,11 @@ class Compiler {
     loops_.push_back({.first = routine_.uniform.last, .last = next_step()});
     for (const ir::Table& table : program_.tables) routine_.tables.push_back(pack(table));
     routine_.operations = next_step() - routine_.uniform.last;
+    routine_.is_staged = program_.is_staged();
     thin_shared_work(routine_, loops_);
     if (has_chains()) form_chains(routine_, loops_);
     share_registers(routine_, loops_);
     measure_effort(routine_);
-    routine_.is_staged = program_.is_staged();
     routine_.tile_lanes = choose_tile_lanes(routine_);
     return std::move(routine_);
   }
@@ -264,7 +264,8 @@ class Compiler {
     const Instruction& reduce = program_.code[id];
     const auto how = static_cast<ir::Combine>(reduce.immediate);
     values_[id].reduction = static_cast<int>(routine_.reductions.size());
-    routine_.reductions.push_back({.fold = fold_function(how, reduce.type), .bits = bits_of(id)});
+    routine_.reductions.push_back(
+        {.how = how, .fold = fold_function(how, reduce.type), .bits = bits_of(id)});
     write_unary(accumulate, no_register, fetch(reduce.arguments[0]), bits_of(id),
                 values_[id].reduction);
   }

@@ -73,12 +73,16 @@ struct RowLayout {
   bool looks_ahead = false;
 };
 
+/// A fold fetches an operand so many bytes ahead, so that memory stays busy between tiles.
+inline constexpr int fold_lookahead = 2048;
+
 /// Merges the `lanes` of each row into its entry of `totals`, or replaces that if `fresh`. It may
 /// use `spare`, and overrun it and `totals` by a vector.
 using Fold = void (*)(std::byte* totals, bool fresh, const std::byte* lanes, RowLayout layout,
                       std::byte* spare);
 
 struct Reduction {
+  ir::Combine how = {};
   Fold fold = nullptr;
   int bits = 0;
 };

@@ -9,7 +9,8 @@
 
 namespace tercet::cpu {
 
-/// Each sequence takes all copies of a link, and leaves them to the divider if any lane is extreme.
+/// Each sequence takes some copies of a link, and leaves them to the divider if any lane is
+/// extreme.
 class SparingAssembler : public Avx512Assembler {
  public:
   using Avx512Assembler::Avx512Assembler;

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <span>
 
+#include "backends/cpu/fused/folding.hpp"
+#include "backends/cpu/fused/pairs.hpp"
 #include "backends/cpu/memory.hpp"
 #include "core/integers.hpp"
 
@@ -24,10 +26,11 @@ constexpr int many_copies = 4;
 /// Copying or repeating so few values costs less than starting every step again for each line.
 constexpr int few_copies = 2;
 
-/// The lanes of a tile that keeps nothing in the cache, and only has its start to repay; and of one
-/// that keeps only the terms of its reductions there.
+/// The lanes of a tile that keeps nothing in the cache, and only has its start to repay.
 constexpr int passing_lanes = 8192;
-constexpr int folded_lanes = 4096;
+
+/// The rows of a tile of pairs: a vector's worth, whose totals are folded together.
+constexpr std::int64_t paired_rows = 16;
 
 /// The length of a tile along the fast axis of an operand that is transposed against the others.
 constexpr int crossing_length = 32;
@@ -118,6 +121,10 @@ Tiling::Tiling(const Routine& routine, const Launch& launch) : rank_(launch.exte
                 .length = 1,
                 .level = axis < launch.outer_rank ? Level::outer : Level::inner};
   }
+  if (const std::optional<int> axis = find_pairing_axis(routine, launch)) {
+    cut_for_pairs(*axis);
+    return;
+  }
   if (rank_ > 1) order_axes(launch);
   const bool crossed = rank_ > 1 && promote_crossing_axis(launch);
   const std::int64_t most_rows =
@@ -127,9 +134,9 @@ Tiling::Tiling(const Routine& routine, const Launch& launch) : rank_(launch.exte
   int most_lanes = (crossed ? 2 : 1) * routine.tile_lanes;
   const Cut& first = cuts_[0];
   if (first.extent > most_lanes) {
-    const auto folds = static_cast<int>(routine.reductions.size());
-    if ((folds == 0 || first.level == Level::inner) && passes_through(routine, launch, first.axis))
-      most_lanes = std::max(most_lanes, folds == 0 ? passing_lanes : folded_lanes / folds);
+    const auto terms = std::ssize(routine.reductions);
+    const bool keeps_terms = terms > (first.level == Level::inner ? max_chain_terms : 0);
+    if (!keeps_terms && passes_through(routine, launch, first.axis)) most_lanes = passing_lanes;
   } else if (!crossed && rank_ > 1 && first.extent >= least_lanes_in_place &&
              broken_operands(launch, first.axis, cuts_[1].axis) >= many_copies) {
     most_lanes = static_cast<int>(first.extent);
@@ -138,6 +145,17 @@ Tiling::Tiling(const Routine& routine, const Launch& launch) : rank_(launch.exte
       crossed ||
       (rank_ > 1 && copies_across(routine, launch, first.axis, cuts_[1].axis) <= few_copies);
   choose_lengths(most_lanes, most_rows, crossed, wants_second_axis);
+}
+
+void Tiling::cut_for_pairs(int axis) {
+  is_paired_ = true;
+  std::swap(cuts_[1], *std::ranges::find(cuts_, axis, &Cut::axis));
+  cuts_[0].length = static_cast<int>(std::min<std::int64_t>(cuts_[0].extent, folded_stretch));
+  cuts_[1].length = static_cast<int>(std::min(cuts_[1].extent, paired_rows));
+  for (const Cut& cut : std::span(cuts_).first(rank_))
+    (cut.level == Level::outer ? outer_ : inner_).tiles *= ceil_div(cut.extent, cut.length);
+  outer_.lanes = static_cast<int>(round_up(cuts_[1].length, block_lanes));
+  inner_.lanes = static_cast<int>(round_up(cuts_[0].length * cuts_[1].length, block_lanes));
 }
 
 void Tiling::order_axes(const Launch& launch) {

@@ -102,6 +102,9 @@ class Tiling {
   [[nodiscard]] int lanes(ir::Level level) const { return totals(level).lanes; }
   [[nodiscard]] std::int64_t tiles(ir::Level level) const { return totals(level).tiles; }
 
+  /// Whether the inner tiles are for `fold_pairs`.
+  [[nodiscard]] bool is_paired() const { return is_paired_; }
+
   /// Moves the coordinates of `level` to its tile number `index`.
   void seek(ir::Level level, std::int64_t index, Coordinates& origin) const;
   /// Moves them on to the next tile; or from the last to the first, and then gives false.
@@ -126,12 +129,14 @@ class Tiling {
   [[nodiscard]] const Totals& totals(ir::Level level) const {
     return level == ir::Level::inner ? inner_ : outer_;
   }
+  void cut_for_pairs(int axis);
   void order_axes(const Launch& launch);
   [[nodiscard]] bool promote_crossing_axis(const Launch& launch);
   void choose_lengths(int most_lanes, std::int64_t most_rows, bool crossed, bool wants_second_axis);
 
   std::array<Cut, max_rank> cuts_;  ///< From the fastest axis to the slowest.
   int rank_;
+  bool is_paired_ = false;
   Totals outer_;
   Totals inner_;
 };
