@@ -41,8 +41,7 @@ def parse_arguments() -> argparse.Namespace:
         "--jobs",
         type=int,
         default=1,
-        help="on a GPU, processes that prepare workloads side by side, for a quick look. Each is "
-        "timed alone, but the idle ones slow JAX",
+        help="on a GPU, processes that prepare workloads side by side. Each is timed alone",
     )
     parser.add_argument(
         "--patience",
@@ -98,7 +97,9 @@ def main() -> int:
     def measure(library: str, device: str) -> dict[str, Measurement]:
         print(f"Timing {library} on {device}", file=sys.stderr)
         names = [*filter(ENTRANTS[library].enters, arguments.names)]
-        return measure_all(library, device, names, arguments.jobs, arguments.patience)
+        # JAX is slower beside other processes on its card, even idle ones.
+        jobs = 1 if ENTRANTS[library].package == "jax" else arguments.jobs
+        return measure_all(library, device, names, jobs, arguments.patience)
 
     sound = True
     speed_ups = {}
