@@ -2,7 +2,8 @@
 //
 // A step of the interpreter stores every lane of its result, and leaves the divider idle while it
 // multiplies. A chain keeps its intermediate values in vector registers, and gives the same
-// lanes. Only AVX-512 has chains, and only where the system lets a process add to its code.
+// lanes. Only AVX2 and AVX-512 have chains, and only where the system lets a process add to its
+// code.
 #pragma once
 
 #include <array>

@@ -312,7 +312,7 @@ class Chainer {
           chain->outputs.size() == 1 &&
           std::ranges::none_of(chain->inputs, [](const Chain::Port& in) { return in.bits == 1; });
     }
-    for (const Group& next : following | std::views::take(max_chain_terms)) {
+    for (const Group& next : following | std::views::take(most_folded_terms())) {
       if (!takes_terms(next.front(), group)) break;
       add_terms(*chain, next.front());
     }

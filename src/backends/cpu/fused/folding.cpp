@@ -14,11 +14,13 @@ std::byte* PartialTotals::address(std::size_t terms, int lane) const {
 
 void PartialTotals::fold(int first, int last) {
   std::uint64_t* ports = ports_ + chain_.inputs.size() + chain_.outputs.size();
-  for (; first < last; first += folded_stretch, lanes_ += code_.partial_lanes) {
+  constexpr int most_terms_of_a_total = 32;
+  const int stretch = std::min(folded_stretch, most_terms_of_a_total * code_.partial_lanes);
+  for (; first < last; first += stretch, lanes_ += code_.partial_lanes) {
     for (std::size_t terms = 0; terms < chain_.terms.size(); ++terms)
       ports[terms] = reinterpret_cast<std::uintptr_t>(address(terms, lanes_));
     ports[chain_.terms.size()] = 0;
-    run_lanes(code_, ports_, first, std::min(first + folded_stretch, last), frame_.prefetcher);
+    run_lanes(code_, ports_, first, std::min(first + stretch, last), frame_.prefetcher);
   }
 }
 

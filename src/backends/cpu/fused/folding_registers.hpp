@@ -3,21 +3,21 @@
 
 #include <vector>
 
-#include "backends/cpu/fused/avx512_assembler.hpp"
+#include "backends/cpu/fused/vector_assembler.hpp"
 
 namespace tercet::cpu {
 
 /// Each of the terms takes one bank of `copies` registers, from the last bank down.
+template <class Assembler>
 class FoldingRegisters {
  public:
   /// `ports` is the address of the first that `MachineCode` has for partial totals.
-  FoldingRegisters(Avx512Assembler& out, int copies, const Xbyak::RegExp& ports)
+  FoldingRegisters(Assembler& out, int copies, const Xbyak::RegExp& ports)
       : out_(out), copies_(copies), ports_(ports) {}
 
   /// Gives the next terms a bank, which starts from the `identity` at that address.
   void add(const Chain::Terms& terms, ir::Type type, const Xbyak::RegExp& identity) {
-    const int first =
-        Avx512Assembler::first_temporary - (static_cast<int>(banks_.size() + 1) * copies_);
+    const int first = out_.first_temporary() - (static_cast<int>(banks_.size() + 1) * copies_);
     banks_.push_back({.terms = terms, .type = type, .first = first});
     for (int copy = 0; copy < copies_; ++copy)
       out_.broadcast(out_.vector(first + copy, type), type, out_.ptr[identity]);
@@ -83,7 +83,7 @@ class FoldingRegisters {
     }
   }
 
-  Avx512Assembler& out_;
+  Assembler& out_;
   int copies_;
   Xbyak::RegExp ports_;
   std::vector<Bank> banks_;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <concepts>
 #include <optional>
 #include <stdexcept>
 #include <utility>
@@ -16,6 +17,7 @@
 #ifdef __x86_64__
 #include <xbyak/xbyak_util.h>
 
+#include "backends/cpu/fused/avx2_assembler.hpp"
 #include "backends/cpu/fused/folding_registers.hpp"
 #include "backends/cpu/fused/sparing_assembler.hpp"
 #endif
@@ -25,10 +27,7 @@ namespace tercet::cpu {
 using ir::Op;
 using ir::Type;
 
-bool is_linkable(const Operation& operation) {
-  if (operation.op == Op::divide) return is_float(operation.type);
-  return operation.op != Op::count_ones;
-}
+int most_folded_terms() { return chosen_target() == Target::avx2 ? 2 : max_chain_terms; }
 
 #ifdef __x86_64__
 namespace {
@@ -37,9 +36,14 @@ using namespace Xbyak::util;
 
 constexpr int nowhere = -1;
 
+/// A link may need a bank for each of three arguments, and one for its result.
+constexpr int least_banks = 4;
+
 bool has_bit(std::uint64_t bits, std::uint64_t index) {
   return index < 64 && ((bits >> index) & 1U) != 0;
 }
+
+bool is_wide(const Link& link) { return bit_width(link.operation.type) == 64; }
 
 bool is_comparison(Op op) { return op >= Op::equal && op <= Op::less_equal; }
 
@@ -57,6 +61,7 @@ int sparing_turns(Op op) { return op == Op::sqrt ? 12 : 8; }
 /// A turn of the loop takes several vectors through each link, which hides its latency. So a value
 /// with lanes takes a *bank* of that many registers, and goes to the stack when banks run out.
 /// The last banks hold the partial totals of the terms that are folded.
+template <class Assembler>
 class Generator {
  public:
   Generator(const Chain& chain, const ChainPattern& pattern)
@@ -64,12 +69,9 @@ class Generator {
         pattern_(pattern),
         links_(chain.links),
         values_(links_.size()),
-        lanes_(std::ranges::any_of(
-                   links_, [](const Link& link) { return bit_width(link.operation.type) == 64; })
-                   ? 8
-                   : 16),
         buffer_(std::make_unique_for_overwrite<std::uint8_t[]>(buffer_bytes())),
-        out_(buffer_.get(), buffer_bytes(), lanes_) {
+        out_({buffer_.get(), buffer_bytes()}, std::ranges::any_of(links_, is_wide)),
+        lanes_(out_.lanes()) {
     for (int id = 0; id < std::ssize(links_); ++id) study(id);
     const auto is_scalar = [&](const Chain::Terms& terms) -> bool {
       return code_.gives_scalar[terms.output];
@@ -77,24 +79,25 @@ class Generator {
     if (pattern.folds && std::ranges::none_of(chain.terms, is_scalar)) terms_ = chain.terms;
     // Fewer and narrower banks cost less than many trips to the stack.
     constexpr int crowded = 11;
-    copies_ = terms_.size() <= 2 && most_alive() + std::ssize(terms_) < crowded ? 4 : 2;
+    const bool fits_four = out_.first_temporary() / 4 - std::ssize(terms_) > least_banks;
+    copies_ = fits_four && most_alive() + std::ssize(terms_) < crowded ? 4 : 2;
     code_.partial_lanes = terms_.empty() ? 0 : copies_ * lanes_;
-    banks_.resize((Avx512Assembler::first_temporary / copies_) - terms_.size(), nowhere);
+    banks_.resize((out_.first_temporary() / copies_) - terms_.size(), nowhere);
   }
 
   MachineCode finish() && {
     out_.endbr64();
+    out_.open();
     out_.push(rbp);
     out_.mov(rbp, rsp);
     out_.and_(rsp, -vector_size);
     out_.sub(rsp, INT32_MAX);
     const std::size_t after_frame_size = out_.getSize();
-    out_.set_up_masks();
     write_scalars();
     write_loop();
     out_.vzeroupper();
     out_.leave();
-    out_.ret();
+    out_.close();
     out_.rewrite(after_frame_size - 4, frame_bytes_, 4);
 
     code_.pages = make_executable({out_.getCode(), out_.getSize()});
@@ -103,6 +106,9 @@ class Generator {
   }
 
  private:
+  using Operands = VectorAssembler::Operands;
+
+  static constexpr bool spares_divider = std::same_as<Assembler, SparingAssembler>;
   static constexpr int vector_size = 64;
 
   // The function's arguments; the address up to which the turn prefetches, and the index of its
@@ -200,7 +206,7 @@ class Generator {
 
   /// Loads a scalar into every lane of the temporary for argument `position`.
   int broadcast(int id, int position) {
-    const int temporary = Avx512Assembler::first_temporary + position;
+    const int temporary = out_.first_temporary() + position;
     const Xbyak::Reg64& base = op_of(id) == Op::constant ? literals : rsp;
     out_.broadcast(out_.vector(temporary, type_of(id)), type_of(id),
                    op_of(id) == Op::argument ? port_of(id) : ptr[base + values_[id].place]);
@@ -210,7 +216,7 @@ class Generator {
   void write_scalars() {
     for (int id = 0; id < std::ssize(links_); ++id) {
       if (values_[id].has_lanes || is_given(id)) continue;
-      Avx512Assembler::Operands operands;
+      Operands operands;
       int position = 0;
       for (const int argument : arguments_of(id)) {
         operands.arguments[position] = broadcast(argument, position);
@@ -224,7 +230,7 @@ class Generator {
       values_[id].place = grow_frame(8);
       out_.vmovq(qword[rsp + values_[id].place], Xbyak::Xmm(operands.result));
     }
-    spare_divider();
+    if constexpr (spares_divider) spare_divider();
     grow_frame(-frame_bytes_ & (vector_size - 1));
   }
 
@@ -261,14 +267,13 @@ class Generator {
   }
 
   /// A condition goes from a vector to the mask if `needs_mask`, and back if `needs_vector`.
-  void write_computation(int id, const Avx512Assembler::Operands& operands, bool needs_mask,
-                         bool needs_vector) {
+  void write_computation(int id, const Operands& operands, bool needs_mask, bool needs_vector) {
     const Xbyak::Opmask mask(operands.mask);
-    if (op_of(id) == Op::select && needs_mask) {
+    if (Assembler::has_masks && op_of(id) == Op::select && needs_mask) {
       out_.vpmovd2m(mask, out_.vector(operands.arguments[0], Type::boolean));
     }
     out_.compute(links_[id], operands);
-    if (is_comparison(op_of(id)) && needs_vector) {
+    if (Assembler::has_masks && is_comparison(op_of(id)) && needs_vector) {
       out_.vpmovm2d(out_.vector(operands.result, Type::boolean), mask);
     }
   }
@@ -279,7 +284,7 @@ class Generator {
     out_.add(next_line, cache_line - 1);
     out_.and_(next_line, -cache_line);
     out_.shr(fetch_pace, std::countr_zero(static_cast<unsigned>(block_lanes / (copies_ * lanes_))));
-    FoldingRegisters totals = start_folding();
+    FoldingRegisters<Assembler> totals = start_folding();
     Xbyak::Label turn;
     out_.L(turn);
     write_prefetches();
@@ -297,7 +302,7 @@ class Generator {
     totals.store();
   }
 
-  [[nodiscard]] FoldingRegisters start_folding() {
+  [[nodiscard]] FoldingRegisters<Assembler> start_folding() {
     FoldingRegisters totals(out_, copies_,
                             ports + (8 * (chain_.inputs.size() + chain_.outputs.size())));
     for (const Chain::Terms& terms : terms_) {
@@ -340,25 +345,30 @@ class Generator {
     return out_.vector(register_of(id, copy), type_of(id));
   }
 
-  void write_output(int id, FoldingRegisters& totals) {
+  void write_output(int id, FoldingRegisters<Assembler>& totals) {
     const int value = links_[id].arguments[0];
     fetch(value, id);
     if (totals.merge(static_cast<int>(links_[id].immediate), register_of(value, 0))) return;
     out_.mov(rax, port_of(id));
     for (int copy = 0; copy < copies_; ++copy) {
+      const Xbyak::Address to = lanes_address(id, copy);
+      const Xbyak::Xmm from = vector_of(value, copy);
       if (const std::optional<DType> operand = operand_of(id)) {
-        out_.store_directly(lanes_address(id, copy), *operand, vector_of(value, copy),
-                            pattern_.streams);
+        const int bits = 8 * itemsize(*operand);
+        bits < 32 ? out_.store_narrowly(to, bits, from, pattern_.streams) : out_.vmovntps(to, from);
+      } else if (type_of(id) == Type::boolean) {
+        out_.store_booleans(to, from, copy * lanes_ % 8);
       } else {
-        out_.store(lanes_address(id, copy), type_of(id), vector_of(value, copy));
+        out_.vmovups(to, from);
       }
     }
   }
 
   void write_link(int id) {
     const std::span<const int> arguments = arguments_of(id);
-    const bool has_mask = op_of(id) == Op::select && in_masks_ == arguments[0];
-    Avx512Assembler::Operands operands;
+    const bool has_mask =
+        Assembler::has_masks && op_of(id) == Op::select && in_masks_ == arguments[0];
+    Operands operands;
     for (int i = has_mask ? 1 : 0; i < std::ssize(arguments); ++i) {
       if (values_[arguments[i]].has_lanes) {
         fetch(arguments[i], id);
@@ -366,13 +376,14 @@ class Generator {
         operands.arguments[i] = broadcast(arguments[i], i);
       }
     }
-    const bool needs_vector = !is_comparison(op_of(id)) || !lives_in_masks(id);
+    const bool needs_vector =
+        !Assembler::has_masks || !is_comparison(op_of(id)) || !lives_in_masks(id);
     const int first_bank = values_[arguments[0]].bank;
     if (needs_vector) {
       const bool overwrites = first_bank != nowhere && last_use(arguments[0]) == id;
       occupy(overwrites ? first_bank : vacate_bank(id), id);
     }
-    std::vector<Avx512Assembler::Operands> copies;
+    std::vector<Operands> copies;
     for (int copy = 0; copy < copies_; ++copy) {
       for (int i = 0; i < std::ssize(arguments); ++i) {
         if (values_[arguments[i]].bank != nowhere)
@@ -385,9 +396,11 @@ class Generator {
     const auto sparing = std::span(copies).first(values_[id].sparing_copies);
     for (const auto& copy : std::span(copies).subspan(sparing.size()))
       write_computation(id, copy, !has_mask, needs_vector);
-    if (const int record = values_[id].record; record != nowhere) {
-      return op_of(id) == Op::sqrt ? out_.take_root(sparing, literals + record)
-                                   : out_.divide_by_scalar(type_of(id), sparing, rsp + record);
+    if constexpr (spares_divider) {
+      if (const int record = values_[id].record; record != nowhere) {
+        return op_of(id) == Op::sqrt ? out_.take_root(sparing, literals + record)
+                                     : out_.divide_by_scalar(type_of(id), sparing, rsp + record);
+      }
     }
     if (is_comparison(op_of(id))) in_masks_ = id;
     if (op_of(id) == Op::select) in_masks_ = arguments[0];
@@ -420,8 +433,10 @@ class Generator {
         out_.vmovaps(vector_of(id, copy), spill_address(id, copy));
       } else if (const std::optional<DType> operand = operand_of(id)) {
         out_.load_directly(vector_of(id, copy), *operand, lanes_address(id, copy));
+      } else if (type_of(id) == Type::boolean) {
+        out_.load_booleans(vector_of(id, copy), lanes_address(id, copy), copy * lanes_ % 8);
       } else {
-        out_.load(vector_of(id, copy), type_of(id), lanes_address(id, copy));
+        out_.vmovups(vector_of(id, copy), lanes_address(id, copy));
       }
     }
   }
@@ -464,10 +479,10 @@ class Generator {
   std::vector<Value> values_;
   std::vector<Type> output_types_;
   std::span<const Chain::Terms> terms_;  ///< Those that are folded.
-  int lanes_;                            ///< Of a vector.
-  int copies_ = 0;
   std::unique_ptr<std::uint8_t[]> buffer_;
-  SparingAssembler out_;
+  Assembler out_;
+  int lanes_;  ///< Of a vector.
+  int copies_ = 0;
   MachineCode code_;
   std::vector<int> banks_;  ///< The value in each.
   int in_masks_ = nowhere;  ///< The condition that the mask registers hold.
@@ -477,15 +492,24 @@ class Generator {
 
 }  // namespace
 
-bool can_generate() { return chosen_target() == Target::avx512; }
+bool can_generate() { return chosen_target() != Target::baseline; }
+
+bool is_linkable(const Operation& operation) {
+  if (operation.op == Op::divide) return is_float(operation.type);
+  return operation.op != Op::count_ones &&
+         (chosen_target() == Target::avx512 || Avx2Assembler::can_compute(operation));
+}
 
 MachineCode generate(const Chain& chain, const ChainPattern& pattern) {
-  return Generator(chain, pattern).finish();
+  return chosen_target() == Target::avx512 ? Generator<SparingAssembler>(chain, pattern).finish()
+                                           : Generator<Avx2Assembler>(chain, pattern).finish();
 }
 
 #else
 
 bool can_generate() { return false; }
+
+bool is_linkable(const Operation& /*operation*/) { return false; }
 
 MachineCode generate(const Chain& /*chain*/, const ChainPattern& /*pattern*/) {
   throw std::logic_error("this processor has no chains");

@@ -55,6 +55,9 @@ struct MachineCode {
 /// Whether there is a generator for the chosen target.
 [[nodiscard]] bool can_generate();
 
+/// For how many reductions the chosen target has registers beside a link's own.
+[[nodiscard]] int most_folded_terms();
+
 /// Whether a link may be this operation. `form_chains` writes a few more in terms of these.
 [[nodiscard]] bool is_linkable(const Operation& operation);
 

@@ -52,7 +52,7 @@ class SparingAssembler : public Avx512Assembler {
                         const Xbyak::RegExp& record) {
     const bool wide = type == Type::f64;
     const Vector divisor = vector(copies.front().arguments[1], type);
-    const Vector inverse = vector(first_temporary, type);
+    const Vector inverse = vector(first_temporary(), type);
     const Vector rough = spare(0, type);
     Xbyak::Label extreme;
     Xbyak::Label done;
@@ -92,8 +92,8 @@ class SparingAssembler : public Avx512Assembler {
   /// rounds right for every significand and every estimate within the 2^-14 that AVX-512 promises,
   /// as trying them all shows. The remainder of a tiny number would underflow.
   void take_root(std::span<const Operands> copies, const Xbyak::RegExp& record) {
-    const Vector half = vector(first_temporary, Type::f32);
-    const Vector root = vector(first_temporary + 1, Type::f32);
+    const Vector half = vector(first_temporary(), Type::f32);
+    const Vector root = vector(first_temporary() + 1, Type::f32);
     const Vector inverse = spare(0);
     const Vector error = spare(1);
     Xbyak::Label extreme;

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "backends/cpu/fused/folding.hpp"
+#include "backends/cpu/fused/machine_code.hpp"
 #include "backends/cpu/fused/pairs.hpp"
 #include "backends/cpu/memory.hpp"
 #include "core/integers.hpp"
@@ -135,7 +136,7 @@ Tiling::Tiling(const Routine& routine, const Launch& launch) : rank_(launch.exte
   const Cut& first = cuts_[0];
   if (first.extent > most_lanes) {
     const auto terms = std::ssize(routine.reductions);
-    const bool keeps_terms = terms > (first.level == Level::inner ? max_chain_terms : 0);
+    const bool keeps_terms = terms > (first.level == Level::inner ? most_folded_terms() : 0);
     if (!keeps_terms && passes_through(routine, launch, first.axis)) most_lanes = passing_lanes;
   } else if (!crossed && rank_ > 1 && first.extent >= least_lanes_in_place &&
              broken_operands(launch, first.axis, cuts_[1].axis) >= many_copies) {
