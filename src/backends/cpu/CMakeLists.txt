@@ -20,3 +20,6 @@ set_source_files_properties(${interpreter} TARGET_DIRECTORY tercet
 # Its plain loops over the keys are worth vectorising.
 set_source_files_properties(sort.cpp TARGET_DIRECTORY tercet
                             PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+# GCC would copy the tables of Highway's Expand and Compress to the stack at each call.
+set_source_files_properties(sparse_merge.cpp TARGET_DIRECTORY tercet
+                            PROPERTIES COMPILE_OPTIONS -fmerge-all-constants)

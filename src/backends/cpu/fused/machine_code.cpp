@@ -36,9 +36,6 @@ using namespace Xbyak::util;
 
 constexpr int nowhere = -1;
 
-/// A link may need a bank for each of three arguments, and one for its result.
-constexpr int least_banks = 4;
-
 bool has_bit(std::uint64_t bits, std::uint64_t index) {
   return index < 64 && ((bits >> index) & 1U) != 0;
 }
@@ -77,10 +74,7 @@ class Generator {
       return code_.gives_scalar[terms.output];
     };
     if (pattern.folds && std::ranges::none_of(chain.terms, is_scalar)) terms_ = chain.terms;
-    // Fewer and narrower banks cost less than many trips to the stack.
-    constexpr int crowded = 11;
-    const bool fits_four = out_.first_temporary() / 4 - std::ssize(terms_) > least_banks;
-    copies_ = fits_four && most_alive() + std::ssize(terms_) < crowded ? 4 : 2;
+    copies_ = suits_four_copies() ? 4 : 2;
     code_.partial_lanes = terms_.empty() ? 0 : copies_ * lanes_;
     banks_.resize((out_.first_temporary() / copies_) - terms_.size(), nowhere);
   }
@@ -180,6 +174,19 @@ class Generator {
       most = std::max(most, alive);
     }
     return most;
+  }
+
+  /// Fewer and narrower banks cost less than many trips to the stack. Sixteen registers make only
+  /// three wide banks, which are worth those trips where polynomials would wait for each step.
+  [[nodiscard]] bool suits_four_copies() const {
+    constexpr int crowded = 11;
+    if (out_.first_temporary() > 16)
+      return terms_.size() <= 2 && most_alive() + std::ssize(terms_) < crowded;
+    int balance = 0;
+    for (int id = 0; id < std::ssize(links_); ++id) {
+      if (values_[id].has_lanes && !is_given(id)) balance += op_of(id) == Op::fma ? 5 : -1;
+    }
+    return terms_.empty() && balance > 0;
   }
 
   /// Gives the offset of the first.
@@ -378,20 +385,18 @@ class Generator {
     }
     const bool needs_vector =
         !Assembler::has_masks || !is_comparison(op_of(id)) || !lives_in_masks(id);
-    const int first_bank = values_[arguments[0]].bank;
-    if (needs_vector) {
-      const bool overwrites = first_bank != nowhere && last_use(arguments[0]) == id;
-      occupy(overwrites ? first_bank : vacate_bank(id), id);
-    }
     std::vector<Operands> copies;
     for (int copy = 0; copy < copies_; ++copy) {
       for (int i = 0; i < std::ssize(arguments); ++i) {
         if (values_[arguments[i]].bank != nowhere)
           operands.arguments[i] = register_of(arguments[i], copy);
       }
-      if (needs_vector) operands.result = register_of(id, copy);
       operands.mask = 1 + copy;
       copies.push_back(operands);
+    }
+    if (needs_vector) {
+      occupy(bank_for_result(id), id);
+      for (int copy = 0; copy < copies_; ++copy) copies[copy].result = register_of(id, copy);
     }
     const auto sparing = std::span(copies).first(values_[id].sparing_copies);
     for (const auto& copy : std::span(copies).subspan(sparing.size()))
@@ -404,6 +409,17 @@ class Generator {
     }
     if (is_comparison(op_of(id))) in_masks_ = id;
     if (op_of(id) == Op::select) in_masks_ = arguments[0];
+  }
+
+  /// The first argument's, if that has no further use, or if the arguments take every bank.
+  int bank_for_result(int id) {
+    const std::span<const int> arguments = arguments_of(id);
+    const int bank = values_[arguments[0]].bank;
+    if (bank != nowhere && last_use(arguments[0]) == id) return bank;
+    const auto is_argument = [&](int value) { return std::ranges::count(arguments, value) > 0; };
+    if (!std::ranges::all_of(banks_, is_argument)) return vacate_bank(id);
+    evict(arguments[0]);
+    return bank;
   }
 
   /// Whether a comparison only chooses in `select`s, before anything else needs the masks.
@@ -449,12 +465,13 @@ class Generator {
   int vacate_bank(int now) {
     const auto chosen = std::ranges::max_element(
         banks_, {}, [&](int id) { return id == nowhere ? INT32_MAX : next_use(id, now); });
-    if (*chosen != nowhere) {
-      const int id = *chosen;
-      if (!is_given(id) && values_[id].place == nowhere) spill(id);
-      values_[id].bank = nowhere;
-    }
+    if (*chosen != nowhere) evict(*chosen);
     return static_cast<int>(chosen - banks_.begin());
+  }
+
+  void evict(int id) {
+    if (!is_given(id) && values_[id].place == nowhere) spill(id);
+    values_[id].bank = nowhere;
   }
 
   void spill(int id) {
