@@ -141,7 +141,8 @@ const Step* run_chain(const Step* step, Frame& frame) {
   const Chain& chain = *frame.routine.chains[step->immediate];
   ChainPorts ports;
   std::size_t count = 0;
-  ChainPattern pattern{.streams = frame.streams};
+  ChainPattern pattern{.streams = frame.streams,
+                       .looks_ahead = frame.looks_ahead && !chain.terms.empty()};
   for (const Chain::Port& input : chain.inputs) {
     const Register& source = frame.registers[input.index];
     pattern.lanes |= static_cast<std::uint64_t>(source.stride) << count;

@@ -38,6 +38,8 @@ struct ChainPattern {
   std::uint64_t direct_outputs = 0;
   bool streams = false;  ///< Whether direct outputs are written past the caches.
   bool folds = false;    ///< Whether the chain's `terms` are merged as they are computed.
+  /// Whether it prefetches its inputs, as a plain reduction outruns the hardware's prefetching.
+  bool looks_ahead = false;
 
   [[nodiscard]] ChainPattern folding() const {
     ChainPattern pattern = *this;
@@ -83,8 +85,6 @@ struct Chain {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<Terms> terms;
-  /// Whether it prefetches its inputs, as a plain reduction outruns the hardware's prefetching.
-  bool looks_ahead = false;
   /// A list of the code for each pattern met so far. It only grows, and so needs no lock.
   mutable std::atomic<const Variant*> variants = nullptr;
 };

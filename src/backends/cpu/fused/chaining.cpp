@@ -316,7 +316,6 @@ class Chainer {
       if (!takes_terms(next.front(), group)) break;
       add_terms(*chain, next.front());
     }
-    chain->looks_ahead = !chain->terms.empty() && !routine_.is_staged;
     routine_.steps.push_back({.kernel = run_chain, .immediate = std::ssize(routine_.chains)});
     routine_.chains.push_back(chain);
   }

@@ -14,7 +14,7 @@ std::byte* PartialTotals::address(std::size_t terms, int lane) const {
 
 void PartialTotals::fold(int first, int last) {
   std::uint64_t* ports = ports_ + chain_.inputs.size() + chain_.outputs.size();
-  constexpr int most_terms_of_a_total = 32;
+  constexpr int most_terms_of_a_total = 64;
   const int stretch = std::min(folded_stretch, most_terms_of_a_total * code_.partial_lanes);
   for (; first < last; first += stretch, lanes_ += code_.partial_lanes) {
     for (std::size_t terms = 0; terms < chain_.terms.size(); ++terms)

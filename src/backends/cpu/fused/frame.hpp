@@ -85,8 +85,9 @@ struct Frame {
   const Launch& launch;
   Register* registers = nullptr;
   Tile tile;
-  std::int64_t turn = 0;             ///< How many inner tiles of these rows the stage has finished.
-  bool streams = false;              ///< Whether outputs are written past the caches.
+  std::int64_t turn = 0;     ///< How many inner tiles of these rows the stage has finished.
+  bool streams = false;      ///< Whether outputs are written past the caches.
+  bool looks_ahead = false;  ///< Whether reductions prefetch the inputs that they read in place.
   Prefetcher* prefetcher = nullptr;  ///< Set if steps and chains are to advance it.
 
   int capacity = 0;                       ///< The lanes that a register has room for.

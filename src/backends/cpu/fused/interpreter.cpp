@@ -28,7 +28,8 @@ struct Plan {
       : routine(compiled),
         launch(launched),
         tiling(compiled, launched),
-        streams(has_large_outputs()) {}
+        streams(has_large_outputs()),
+        looks_ahead(reduces_large_inputs()) {}
 
   /// The work of one tile, as the thread pool counts it.
   [[nodiscard]] std::int64_t tile_work() const {
@@ -40,28 +41,37 @@ struct Plan {
     return room_bytes(tiling.lanes(Level::outer), 64);
   }
 
-  [[nodiscard]] bool has_large_outputs() const {
+  /// Of the operands with this role that change from point to point.
+  [[nodiscard]] std::int64_t swept_bytes(ir::Role role) const {
     const std::int64_t points = launch.extents.product();
     const Level swept = routine.reductions.empty() ? Level::outer : Level::inner;
-    std::int64_t written = 0;
-    std::int64_t read = 0;
+    std::int64_t bytes = 0;
     for (std::size_t index = 0; index < launch.operands.size(); ++index) {
       const ir::Operand& operand = launch.program->operands[index];
-      if (operand.level != swept || operand.in_place) continue;
-      const std::int64_t bytes = points * itemsize(operand.dtype);
-      if (operand.role == ir::Role::output) written += bytes;
-      if (operand.role == ir::Role::input)
-        read += std::min(bytes, launch.operands[index].buffer->bytes);
+      if (operand.role == role && operand.level == swept && !operand.in_place)
+        bytes += std::min(points * itemsize(operand.dtype), launch.operands[index].buffer->bytes);
     }
+    return bytes;
+  }
+
+  [[nodiscard]] bool has_large_outputs() const {
+    const std::int64_t written = swept_bytes(ir::Role::output);
     // Smaller results are pushed out of the caches too, if much more passes through them.
     return written >= streamed_bytes ||
-           (2 * written >= streamed_bytes && read >= 2 * streamed_bytes);
+           (2 * written >= streamed_bytes && swept_bytes(ir::Role::input) >= 2 * streamed_bytes);
+  }
+
+  [[nodiscard]] bool reduces_large_inputs() const {
+    constexpr std::int64_t beyond_a_cores_cache = 2 << 20;
+    return !routine.reductions.empty() && !routine.is_staged &&
+           swept_bytes(ir::Role::input) >= beyond_a_cores_cache;
   }
 
   const Routine& routine;
   const Launch& launch;
   Tiling tiling;
   bool streams;
+  bool looks_ahead;
 };
 
 /// Runs tiles on one thread.
@@ -76,6 +86,7 @@ class Worker {
                           !plan.routine.reductions.empty()) {
     lay_out(scratch_.data());
     frame_.streams = plan.streams;
+    frame_.looks_ahead = plan.looks_ahead;
     std::fill_n(frame_.origin.begin(), plan.launch.extents.size(), 0);
     run(plan.routine.uniform);
     if (prefetcher_.has_work()) frame_.prefetcher = &prefetcher_;

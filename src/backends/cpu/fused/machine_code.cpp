@@ -177,7 +177,7 @@ class Generator {
   }
 
   /// Fewer and narrower banks cost less than many trips to the stack. Sixteen registers make only
-  /// three wide banks, which are worth those trips where polynomials would wait for each step.
+  /// three wide banks; they are worth those trips where polynomials would wait for each step.
   [[nodiscard]] bool suits_four_copies() const {
     constexpr int crowded = 11;
     if (out_.first_temporary() > 16)
@@ -186,7 +186,7 @@ class Generator {
     for (int id = 0; id < std::ssize(links_); ++id) {
       if (values_[id].has_lanes && !is_given(id)) balance += op_of(id) == Op::fma ? 5 : -1;
     }
-    return terms_.empty() && balance > 0;
+    return terms_.empty() && (balance > 0 || most_alive() <= 2);
   }
 
   /// Gives the offset of the first.
@@ -444,7 +444,7 @@ class Generator {
     occupy(vacate_bank(now), id);
     if (is_given(id)) out_.mov(rax, port_of(id));
     for (int copy = 0; copy < copies_; ++copy) {
-      if (is_given(id) && chain_.looks_ahead) look_ahead(lanes_address(id, copy));
+      if (is_given(id) && pattern_.looks_ahead) look_ahead(lanes_address(id, copy));
       if (!is_given(id)) {
         out_.vmovaps(vector_of(id, copy), spill_address(id, copy));
       } else if (const std::optional<DType> operand = operand_of(id)) {

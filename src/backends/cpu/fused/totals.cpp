@@ -50,7 +50,7 @@ void read_totals(const Frame& frame, int reduction, std::byte* destination) {
 const Step* accumulate(const Step* step, Frame& frame) {
   const Register& terms = frame.argument(step, 0);
   RowLayout layout = frame.tile.layout;
-  layout.looks_ahead = !frame.routine.is_staged && !terms.is_scalar() && terms.data != terms.room;
+  layout.looks_ahead = frame.looks_ahead && !terms.is_scalar() && terms.data != terms.room;
   add_to_totals(frame, static_cast<int>(step->immediate),
                 spread(frame, terms, step->bits, frame.spares[0]), layout);
   return step + 1;
