@@ -56,6 +56,38 @@ def test_each_input_may_be_constant_along_a_tile(shapes):
     check(formula, x, y, numbers(2, (5, 2100), "float32"))
 
 
+@pytest.mark.parametrize("wide", ["float64", "int64", "uint64"])
+@pytest.mark.parametrize("narrow", ["float32", "uint32", "float16", "int16", "uint8"])
+def test_conditions_choose_among_lanes_of_another_width(wide, narrow):
+    def formula(xp, a, b, x, y, given):
+        # The division of integers ends a chain, so conditions also pass through memory.
+        odd = xp.astype(a < b, xp.int32) // xp.astype(xp.where(given, 1, 2), xp.int32) > 0
+        return [
+            xp.where((x <= y) ^ given, a, b),
+            xp.where((a < b) ^ odd, x, y),
+            xp.astype(x, xp.float64) + xp.astype(a, xp.float64),
+            (a != b) & (x > y),
+        ]
+
+    a, b, x, y = (numbers(i, 1500, dtype) for i, dtype in enumerate([wide, wide, narrow, narrow]))
+    check(formula, a, b, x, y, numbers(4, 1500, "int32") > 0)
+
+
+@pytest.mark.parametrize("values", [3, 4, 9])
+def test_polynomials_beside_other_live_values(values):
+    """Their steps are exact here. Many of them give a chain the widest banks that it can have."""
+
+    def formula(xp, x, y):
+        terms = [y + i for i in range(values)]
+        total = xp.exp2(x) + xp.exp2(x + 1) + xp.exp2(x + 2)
+        for first, second in zip(terms, reversed(terms), strict=True):
+            chosen = first > total
+            total = xp.where(chosen, total, second) + xp.where(chosen, first, total)
+        return [total]
+
+    check(formula, numbers(0, 2500, "float32") % 8, numbers(1, 2500, "float32"))
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int16", "float16", "bool"])
 @pytest.mark.parametrize("columns", [slice(None), slice(1, None), slice(None, None, 2)])
 def test_narrow_elements_in_place_and_through_registers(dtype, columns):
