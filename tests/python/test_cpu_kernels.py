@@ -6,6 +6,7 @@ Every step here is exact or correctly rounded, so NumPy's answers are matched bi
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -155,10 +156,15 @@ for dtype in ("float16", "float32", "float64"):
 """
 
 
-def test_machine_code_gives_the_bits_of_the_interpreter():
+@pytest.mark.parametrize(
+    "arguments",
+    [["-c", FUNCTIONS], [Path(__file__).with_name("formulas.py"), "0", "1500"]],
+    ids=["functions", "formulas"],
+)
+def test_machine_code_gives_the_bits_of_the_interpreter(arguments):
     def output(setting):
         environment = {**os.environ, "TERCET_CPU_JIT": setting}
-        command = [sys.executable, "-c", FUNCTIONS]
+        command = [sys.executable, *arguments]
         return subprocess.run(command, env=environment, capture_output=True, check=True).stdout
 
     interpreted = output("0")
@@ -303,6 +309,17 @@ def test_reductions_over_all_pairs(dtype, rows, columns, reductions):
 
     check(formula, numbers(0, rows, dtype), numbers(1, columns, dtype))
     check(formula, numbers(2, (3, rows), dtype), numbers(3, (3, columns), dtype))
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32", "float64"])
+@pytest.mark.parametrize("merge", ["sum", "min", "max"])
+def test_terms_whose_last_step_is_on_their_bits(dtype, merge):
+    a = np.sign(numbers(0, (3, 4096), "float32")) * np.float32([[1], [2], [4]])
+    x = tc.astype(*on_cpu(a), dtype)
+    tc.eval(x)
+    for terms, expected in [(x, a), (tc.copysign(x + 1, -x), np.copysign(a + 1, -a))]:
+        result = getattr(tc, merge)(tc.astype(terms, tc.result_type(x, tc.float32)), axis=1)
+        np.testing.assert_array_equal(np.from_dlpack(result), getattr(np, merge)(expected, axis=1))
 
 
 def test_terms_that_are_the_same_along_a_row():

@@ -71,6 +71,7 @@ struct Chain {
     int output = 0;
     int reduction = 0;
     ir::Combine how = {};
+    ir::Type type = {};  ///< It may not be the output's, since a bitcast takes no step.
     bool has_other_uses = false;
   };
   struct Variant;

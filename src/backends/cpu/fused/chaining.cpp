@@ -327,6 +327,7 @@ class Chainer {
         {.output = static_cast<int>(output - chain.outputs.begin()),
          .reduction = static_cast<int>(accumulation.immediate),
          .how = routine_.reductions[accumulation.immediate].how,
+         .type = routine_.reductions[accumulation.immediate].type,
          .has_other_uses = uses_[value].chain_reads + uses_[value].other_reads > 1});
   }
 

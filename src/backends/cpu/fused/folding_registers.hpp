@@ -16,11 +16,11 @@ class FoldingRegisters {
       : out_(out), copies_(copies), ports_(ports) {}
 
   /// Gives the next terms a bank, which starts from the `identity` at that address.
-  void add(const Chain::Terms& terms, ir::Type type, const Xbyak::RegExp& identity) {
+  void add(const Chain::Terms& terms, const Xbyak::RegExp& identity) {
     const int first = out_.first_temporary() - (static_cast<int>(banks_.size() + 1) * copies_);
-    banks_.push_back({.terms = terms, .type = type, .first = first});
+    banks_.push_back({.terms = terms, .first = first});
     for (int copy = 0; copy < copies_; ++copy)
-      out_.broadcast(out_.vector(first + copy, type), type, out_.ptr[identity]);
+      out_.broadcast(out_.vector(first + copy, terms.type), terms.type, out_.ptr[identity]);
   }
 
   /// Loads the totals that an earlier call has left, if it has.
@@ -39,7 +39,7 @@ class FoldingRegisters {
     bool is_done = false;
     for (const Bank& bank : banks_) {
       if (bank.terms.output != output) continue;
-      const Link link{{op_of(bank.terms.how), bank.type, bank.type}};
+      const Link link{{op_of(bank.terms.how), bank.terms.type, bank.terms.type}};
       for (int copy = 0; copy < copies_; ++copy) {
         const int totals = bank.first + copy;
         out_.compute(link, {.result = totals, .arguments = {totals, first + copy}});
@@ -58,7 +58,6 @@ class FoldingRegisters {
  private:
   struct Bank {
     Chain::Terms terms;
-    ir::Type type;
     int first;
   };
 
@@ -77,7 +76,7 @@ class FoldingRegisters {
     for (std::size_t index = 0; index < banks_.size(); ++index) {
       out_.mov(out_.rax, port(index));
       for (int copy = 0; copy < copies_; ++copy) {
-        const Xbyak::Xmm totals = out_.vector(banks_[index].first + copy, banks_[index].type);
+        const Xbyak::Xmm totals = out_.vector(banks_[index].first + copy, banks_[index].terms.type);
         transfer(totals, out_.ptr[out_.rax + (copy * totals.getBit() / 8)]);
       }
     }

@@ -156,9 +156,7 @@ class Generator {
       value.has_lanes |= values_[argument].has_lanes;
       values_[argument].users.push_back(id);
     }
-    if (op_of(id) != Op::output) return;
-    code_.gives_scalar.push_back(!value.has_lanes);
-    output_types_.push_back(type_of(id));
+    if (op_of(id) == Op::output) code_.gives_scalar.push_back(!value.has_lanes);
   }
 
   [[nodiscard]] int most_alive() const {
@@ -313,9 +311,8 @@ class Generator {
     FoldingRegisters totals(out_, copies_,
                             ports + (8 * (chain_.inputs.size() + chain_.outputs.size())));
     for (const Chain::Terms& terms : terms_) {
-      const Type type = output_types_[terms.output];
-      const std::uint64_t identity = ir::identity_bits(terms.how, type);
-      totals.add(terms, type, literals + add_literals({&identity, 1}));
+      const std::uint64_t identity = ir::identity_bits(terms.how, terms.type);
+      totals.add(terms, literals + add_literals({&identity, 1}));
     }
     totals.resume();
     return totals;
@@ -494,7 +491,6 @@ class Generator {
   ChainPattern pattern_;
   const std::vector<Link>& links_;
   std::vector<Value> values_;
-  std::vector<Type> output_types_;
   std::span<const Chain::Terms> terms_;  ///< Those that are folded.
   std::unique_ptr<std::uint8_t[]> buffer_;
   Assembler out_;

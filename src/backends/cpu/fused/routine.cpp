@@ -265,7 +265,7 @@ class Compiler {
     const auto how = static_cast<ir::Combine>(reduce.immediate);
     values_[id].reduction = static_cast<int>(routine_.reductions.size());
     routine_.reductions.push_back(
-        {.how = how, .fold = fold_function(how, reduce.type), .bits = bits_of(id)});
+        {.how = how, .type = reduce.type, .fold = fold_function(how, reduce.type)});
     write_unary(accumulate, no_register, fetch(reduce.arguments[0]), bits_of(id),
                 values_[id].reduction);
   }

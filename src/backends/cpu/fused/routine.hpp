@@ -83,8 +83,8 @@ using Fold = void (*)(std::byte* totals, bool fresh, const std::byte* lanes, Row
 
 struct Reduction {
   ir::Combine how = {};
+  ir::Type type = {};
   Fold fold = nullptr;
-  int bits = 0;
 };
 
 /// The entries of an `ir::Table` as an array of their type, with zeros after it to fill two
