@@ -89,7 +89,8 @@ class RowPorts {
     pattern_.lanes |= std::uint64_t{1} << count_;
     if (load.is_direct) pattern_.direct_inputs |= std::uint64_t{1} << count_;
     ports_[count_] = reinterpret_cast<std::uintptr_t>(frame.buffer(&load).handle) +
-                     (frame.patch(&load).offset * itemsize(*load.operand));
+                     (frame.patch(&load).offset *
+                      itemsize(frame.launch.program->operands[load.immediate].dtype));
   }
 
   void connect_scalars(const Register& values, int bits) {
