@@ -61,9 +61,18 @@ class Avx2Assembler : public VectorAssembler {
 
   /// Stores the low `bits` of each lane, past the caches if it `streams` and can.
   void store_narrowly(const Xbyak::Address& to, int bits, const Vector& from, bool streams) {
-    const Vector narrowed = narrow(from, bits);
-    if (lanes() * bits == 128) return streams ? vmovntps(to, narrowed) : vmovups(to, narrowed);
-    lanes() * bits == 64 ? vmovq(to, narrowed) : vmovd(to, narrowed);
+    store_packed(to, bits, narrow(from, bits), streams);
+  }
+
+  void store_packed(const Xbyak::Address& to, int bits, const Vector& from, bool streams) {
+    const Vector low(from.getIdx());
+    if (lanes() * bits == 128) return streams ? vmovntps(to, low) : vmovups(to, low);
+    lanes() * bits == 64 ? vmovq(to, low) : vmovd(to, low);
+  }
+
+  void load_packed_halves(const Vector& to, const Xbyak::Address& from) {
+    const Vector low(to.getIdx());
+    lanes() == 8 ? vmovups(low, from) : vmovq(low, from);
   }
 
   void compute(const Link& link, const Operands& operands) {
@@ -109,8 +118,12 @@ class Avx2Assembler : public VectorAssembler {
         if (wide && !is_float(from) && bit_width(type) == 32) return take_low_halves(d, a);
         return convert(d, type, a, from);
       case Op::lookup: return look_up(d, type, a, *link.table);
-      case Op::from_half: return vcvtph2ps(d, narrow(a, 16));
-      case Op::to_half: vcvtps2ph(halves(), a, nearest); return vpmovzxwd(d, halves());
+      case Op::from_half:
+        return vcvtph2ps(d, operands.is_packed ? Vector(a.getIdx()) : narrow(a, 16));
+      case Op::to_half:
+        if (operands.is_packed) return vcvtps2ph(Vector(d.getIdx()), a, nearest);
+        vcvtps2ph(halves(), a, nearest);
+        return vpmovzxwd(d, halves());
       default: break;
     }
     if (is_float(from)) return on_floats(op, wide, d, a, b, c);

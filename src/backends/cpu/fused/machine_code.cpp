@@ -103,6 +103,8 @@ class Generator {
   using Operands = VectorAssembler::Operands;
 
   static constexpr bool spares_divider = std::same_as<Assembler, SparingAssembler>;
+  /// AVX2 takes three instructions to pack 16-bit lanes, so float16 stays packed where it can.
+  static constexpr bool packs_halves = std::same_as<Assembler, Avx2Assembler>;
   static constexpr int vector_size = 64;
 
   // The function's arguments; the address up to which the turn prefetches, and the index of its
@@ -207,6 +209,16 @@ class Generator {
     const bool is_output = op_of(id) == Op::output;
     if (!has_bit(is_output ? pattern_.direct_outputs : pattern_.direct_inputs, index)) return {};
     return (is_output ? chain_.outputs : chain_.inputs)[index].operand;
+  }
+
+  /// Whether the value is the bits of float16, and all that gives or takes it has them packed.
+  [[nodiscard]] bool is_packed(int id) const {
+    const auto suits = [&](int link, Op conversion, Op transfer) {
+      return op_of(link) == conversion || (op_of(link) == transfer && operand_of(link) == float16);
+    };
+    const auto takes_packed = [&](int user) { return suits(user, Op::from_half, Op::output); };
+    return packs_halves && values_[id].has_lanes && suits(id, Op::to_half, Op::argument) &&
+           std::ranges::all_of(values_[id].users, takes_packed);
   }
 
   /// Loads a scalar into every lane of the temporary for argument `position`.
@@ -357,7 +369,9 @@ class Generator {
     for (int copy = 0; copy < copies_; ++copy) {
       const Xbyak::Address to = lanes_address(id, copy);
       const Xbyak::Xmm from = vector_of(value, copy);
-      if (const std::optional<DType> operand = operand_of(id)) {
+      if (is_packed(value)) {
+        if constexpr (packs_halves) out_.store_packed(to, 16, from, pattern_.streams);
+      } else if (const std::optional<DType> operand = operand_of(id)) {
         const int bits = 8 * itemsize(*operand);
         bits < 32 ? out_.store_narrowly(to, bits, from, pattern_.streams) : out_.vmovntps(to, from);
       } else if (type_of(id) == Type::boolean) {
@@ -372,7 +386,7 @@ class Generator {
     const std::span<const int> arguments = arguments_of(id);
     const bool has_mask =
         Assembler::has_masks && op_of(id) == Op::select && in_masks_ == arguments[0];
-    Operands operands;
+    Operands operands{.is_packed = is_packed(op_of(id) == Op::from_half ? arguments[0] : id)};
     for (int i = has_mask ? 1 : 0; i < std::ssize(arguments); ++i) {
       if (values_[arguments[i]].has_lanes) {
         fetch(arguments[i], id);
@@ -444,6 +458,9 @@ class Generator {
       if (is_given(id) && pattern_.looks_ahead) look_ahead(lanes_address(id, copy));
       if (!is_given(id)) {
         out_.vmovaps(vector_of(id, copy), spill_address(id, copy));
+      } else if (is_packed(id)) {
+        if constexpr (packs_halves)
+          out_.load_packed_halves(vector_of(id, copy), lanes_address(id, copy));
       } else if (const std::optional<DType> operand = operand_of(id)) {
         out_.load_directly(vector_of(id, copy), *operand, lanes_address(id, copy));
       } else if (type_of(id) == Type::boolean) {

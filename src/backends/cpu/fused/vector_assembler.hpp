@@ -24,6 +24,8 @@ class VectorAssembler : public Xbyak::CodeGenerator {
     std::array<int, 3> arguments = {};
     /// With AVX-512, what a comparison gives and `select` takes in place of a vector: 1 to 4.
     int mask = 1;
+    /// With AVX2, whether what `to_half` gives or `from_half` takes lies as in memory.
+    bool is_packed = false;
   };
 
   /// Of every vector. They fill a register with the chain's widest type.
