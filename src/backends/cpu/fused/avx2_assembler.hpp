@@ -33,7 +33,7 @@ class Avx2Assembler : public VectorAssembler {
   void close() {
     pop(rbx);
     ret();
-    align(sizeof(Pattern));
+    while (getSize() % sizeof(Pattern) != 0) int3();
     for (auto& [pattern, label] : patterns_) {
       L(label);
       for (const std::uint64_t bits : pattern) dq(bits);

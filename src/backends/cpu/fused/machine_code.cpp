@@ -19,13 +19,13 @@
 
 #include "backends/cpu/fused/avx2_assembler.hpp"
 #include "backends/cpu/fused/folding_registers.hpp"
+#include "backends/cpu/fused/link_graph.hpp"
 #include "backends/cpu/fused/sparing_assembler.hpp"
 #endif
 
 namespace tercet::cpu {
 
 using ir::Op;
-using ir::Type;
 
 int most_folded_terms() { return chosen_target() == Target::avx2 ? 2 : max_chain_terms; }
 
@@ -35,14 +35,6 @@ namespace {
 using namespace Xbyak::util;
 
 constexpr int nowhere = -1;
-
-bool has_bit(std::uint64_t bits, std::uint64_t index) {
-  return index < 64 && ((bits >> index) & 1U) != 0;
-}
-
-bool is_wide(const Link& link) { return bit_width(link.operation.type) == 64; }
-
-bool is_comparison(Op op) { return op >= Op::equal && op <= Op::less_equal; }
 
 /// How many plain instructions the other units could run while the divider works on this one.
 int divider_turns(Op op) {
@@ -59,17 +51,18 @@ int sparing_turns(Op op) { return op == Op::sqrt ? 12 : 8; }
 /// with lanes takes a *bank* of that many registers, and goes to the stack when banks run out.
 /// The last banks hold the partial totals of the terms that are folded.
 template <class Assembler>
-class Generator {
+class Generator : LinkGraph {
  public:
   Generator(const Chain& chain, const ChainPattern& pattern)
-      : chain_(chain),
-        pattern_(pattern),
-        links_(chain.links),
-        values_(links_.size()),
+      : LinkGraph(chain, pattern),
+        values_(size()),
         buffer_(std::make_unique_for_overwrite<std::uint8_t[]>(buffer_bytes())),
-        out_({buffer_.get(), buffer_bytes()}, std::ranges::any_of(links_, is_wide)),
+        out_({buffer_.get(), buffer_bytes()}, is_wide()),
         lanes_(out_.lanes()) {
-    for (int id = 0; id < std::ssize(links_); ++id) study(id);
+    for (int id = 0; id < size(); ++id) {
+      if (op_of(id) == Op::constant) values_[id].place = add_literals({&link(id).immediate, 1});
+      if (op_of(id) == Op::output) code_.gives_scalar.push_back(!has_lanes(id));
+    }
     const auto is_scalar = [&](const Chain::Terms& terms) -> bool {
       return code_.gives_scalar[terms.output];
     };
@@ -118,9 +111,8 @@ class Generator {
   static constexpr Xbyak::Reg64 fetch_end = r10;
   static constexpr Xbyak::Reg64 boolean_byte = r11;
 
+  /// Where a link's value is kept.
   struct Value {
-    bool has_lanes = false;
-    std::vector<int> users;
     int bank = nowhere;
     int place = nowhere;     ///< Its offset on the stack, or a constant's among the literals.
     int sparing_copies = 0;  ///< That do without the divider.
@@ -130,51 +122,7 @@ class Generator {
   };
 
   /// Far more than the longest sequence, with its loads and spills, takes in every copy.
-  [[nodiscard]] std::size_t buffer_bytes() const { return 1024 * (links_.size() + 1); }
-
-  [[nodiscard]] Op op_of(int id) const { return links_[id].operation.op; }
-  [[nodiscard]] Type type_of(int id) const { return links_[id].operation.type; }
-  [[nodiscard]] bool is_given(int id) const {
-    return op_of(id) == Op::argument || op_of(id) == Op::constant;
-  }
-  [[nodiscard]] std::span<const int> arguments_of(int id) const {
-    const std::array<int, 3>& arguments = links_[id].arguments;
-    return {arguments.begin(), std::ranges::find(arguments, -1)};
-  }
-  /// The first link from `now` on that takes the value.
-  [[nodiscard]] int next_use(int id, int now) const {
-    const auto next = std::ranges::lower_bound(values_[id].users, now);
-    return next == values_[id].users.end() ? INT32_MAX : *next;
-  }
-  [[nodiscard]] int last_use(int id) const {
-    return values_[id].users.empty() ? id : values_[id].users.back();
-  }
-
-  void study(int id) {
-    Value& value = values_[id];
-    if (op_of(id) == Op::argument) value.has_lanes = has_bit(pattern_.lanes, links_[id].immediate);
-    if (op_of(id) == Op::constant) value.place = add_literals({&links_[id].immediate, 1});
-    for (const int argument : arguments_of(id)) {
-      value.has_lanes |= values_[argument].has_lanes;
-      values_[argument].users.push_back(id);
-    }
-    if (op_of(id) == Op::output) code_.gives_scalar.push_back(!value.has_lanes);
-  }
-
-  [[nodiscard]] int most_alive() const {
-    std::vector<int> ending(links_.size());
-    int alive = 0;
-    int most = 0;
-    for (int id = 0; id < std::ssize(links_); ++id) {
-      if (values_[id].has_lanes && !is_given(id)) {
-        ++alive;
-        ++ending[last_use(id)];
-      }
-      alive -= ending[id];
-      most = std::max(most, alive);
-    }
-    return most;
-  }
+  [[nodiscard]] std::size_t buffer_bytes() const { return std::size_t{1024} * (size() + 1); }
 
   /// Fewer and narrower banks cost less than many trips to the stack. Sixteen registers make only
   /// three wide banks; they are worth those trips where polynomials would wait for each step.
@@ -183,8 +131,8 @@ class Generator {
     if (out_.first_temporary() > 16)
       return terms_.size() <= 2 && most_alive() + std::ssize(terms_) < crowded;
     int balance = 0;
-    for (int id = 0; id < std::ssize(links_); ++id) {
-      if (values_[id].has_lanes && !is_given(id)) balance += op_of(id) == Op::fma ? 5 : -1;
+    for (int id = 0; id < size(); ++id) {
+      if (is_in_loop(id)) balance += op_of(id) == Op::fma ? 5 : -1;
     }
     return terms_.empty() && (balance > 0 || most_alive() <= 2);
   }
@@ -200,26 +148,10 @@ class Generator {
 
   [[nodiscard]] Xbyak::Address port_of(int id) const {
     const std::size_t before = op_of(id) == Op::output ? chain_.inputs.size() : 0;
-    return qword[ports + (8 * (before + links_[id].immediate))];
+    return qword[ports + (8 * (before + link(id).immediate))];
   }
 
-  /// The dtype of the operand whose elements the port of an `argument` or `output` is, if any.
-  [[nodiscard]] std::optional<DType> operand_of(int id) const {
-    const std::uint64_t index = links_[id].immediate;
-    const bool is_output = op_of(id) == Op::output;
-    if (!has_bit(is_output ? pattern_.direct_outputs : pattern_.direct_inputs, index)) return {};
-    return (is_output ? chain_.outputs : chain_.inputs)[index].operand;
-  }
-
-  /// Whether the value is the bits of float16, and all that gives or takes it has them packed.
-  [[nodiscard]] bool is_packed(int id) const {
-    const auto suits = [&](int link, Op conversion, Op transfer) {
-      return op_of(link) == conversion || (op_of(link) == transfer && operand_of(link) == float16);
-    };
-    const auto takes_packed = [&](int user) { return suits(user, Op::from_half, Op::output); };
-    return packs_halves && values_[id].has_lanes && suits(id, Op::to_half, Op::argument) &&
-           std::ranges::all_of(values_[id].users, takes_packed);
-  }
+  [[nodiscard]] bool is_packed(int id) const { return packs_halves && may_be_packed(id); }
 
   /// Loads a scalar into every lane of the temporary for argument `position`.
   int broadcast(int id, int position) {
@@ -231,8 +163,8 @@ class Generator {
   }
 
   void write_scalars() {
-    for (int id = 0; id < std::ssize(links_); ++id) {
-      if (values_[id].has_lanes || is_given(id)) continue;
+    for (int id = 0; id < size(); ++id) {
+      if (has_lanes(id) || is_given(id)) continue;
       Operands operands;
       int position = 0;
       for (const int argument : arguments_of(id)) {
@@ -254,10 +186,10 @@ class Generator {
   /// The divider works beside the other units, so it is spared only as far as it holds them up.
   void spare_divider() {
     int idle = 0;
-    for (int id = 0; id < std::ssize(links_); ++id) {
-      if (values_[id].has_lanes && !is_given(id)) idle += copies_ * (divider_turns(op_of(id)) - 1);
+    for (int id = 0; id < size(); ++id) {
+      if (is_in_loop(id)) idle += copies_ * (divider_turns(op_of(id)) - 1);
     }
-    for (int id = 0; id < std::ssize(links_); ++id) {
+    for (int id = 0; id < size(); ++id) {
       if (!can_spare_divider(id)) continue;
       const int cost = sparing_turns(op_of(id));
       int& copies = values_[id].sparing_copies;
@@ -267,9 +199,9 @@ class Generator {
   }
 
   [[nodiscard]] bool can_spare_divider(int id) const {
-    if (!values_[id].has_lanes) return false;
+    if (!has_lanes(id)) return false;
     if (op_of(id) == Op::sqrt) return type_of(id) == Type::f32;
-    return op_of(id) == Op::divide && !values_[links_[id].arguments[1]].has_lanes;
+    return op_of(id) == Op::divide && !has_lanes(link(id).arguments[1]);
   }
 
   void prepare_record(int id) {
@@ -279,7 +211,7 @@ class Generator {
       return;
     }
     record = grow_frame(SparingAssembler::divisor_bytes);
-    const int divisor = broadcast(links_[id].arguments[1], 1);
+    const int divisor = broadcast(link(id).arguments[1], 1);
     out_.prepare_divisor(type_of(id), out_.vector(divisor, type_of(id)), rsp + record);
   }
 
@@ -289,14 +221,14 @@ class Generator {
     if (Assembler::has_masks && op_of(id) == Op::select && needs_mask) {
       out_.vpmovd2m(mask, out_.vector(operands.arguments[0], Type::boolean));
     }
-    out_.compute(links_[id], operands);
-    if (Assembler::has_masks && is_comparison(op_of(id)) && needs_vector) {
+    out_.compute(link(id), operands);
+    if (Assembler::has_masks && is_comparison(id) && needs_vector) {
       out_.vpmovm2d(out_.vector(operands.result, Type::boolean), mask);
     }
   }
 
   void write_loop() {
-    if (std::ranges::none_of(values_, &Value::has_lanes)) return;
+    if (!has_loop()) return;
     out_.mov(fetch_end, next_line);
     out_.add(next_line, cache_line - 1);
     out_.and_(next_line, -cache_line);
@@ -307,8 +239,8 @@ class Generator {
     write_prefetches();
     out_.mov(boolean_byte, lane);
     out_.shr(boolean_byte, 3);
-    for (int id = 0; id < std::ssize(links_); ++id) {
-      if (!values_[id].has_lanes || is_given(id)) continue;
+    for (int id = 0; id < size(); ++id) {
+      if (!is_in_loop(id)) continue;
       op_of(id) == Op::output ? write_output(id, totals) : write_link(id);
       for (const int argument : arguments_of(id)) release_if_dead(argument, id);
       release_if_dead(id, id);
@@ -362,9 +294,9 @@ class Generator {
   }
 
   void write_output(int id, FoldingRegisters<Assembler>& totals) {
-    const int value = links_[id].arguments[0];
+    const int value = link(id).arguments[0];
     fetch(value, id);
-    if (totals.merge(static_cast<int>(links_[id].immediate), register_of(value, 0))) return;
+    if (totals.merge(static_cast<int>(link(id).immediate), register_of(value, 0))) return;
     out_.mov(rax, port_of(id));
     for (int copy = 0; copy < copies_; ++copy) {
       const Xbyak::Address to = lanes_address(id, copy);
@@ -388,14 +320,13 @@ class Generator {
         Assembler::has_masks && op_of(id) == Op::select && in_masks_ == arguments[0];
     Operands operands{.is_packed = is_packed(op_of(id) == Op::from_half ? arguments[0] : id)};
     for (int i = has_mask ? 1 : 0; i < std::ssize(arguments); ++i) {
-      if (values_[arguments[i]].has_lanes) {
+      if (has_lanes(arguments[i])) {
         fetch(arguments[i], id);
       } else {
         operands.arguments[i] = broadcast(arguments[i], i);
       }
     }
-    const bool needs_vector =
-        !Assembler::has_masks || !is_comparison(op_of(id)) || !lives_in_masks(id);
+    const bool needs_vector = !Assembler::has_masks || !is_comparison(id) || !lives_in_masks(id);
     std::vector<Operands> copies;
     for (int copy = 0; copy < copies_; ++copy) {
       for (int i = 0; i < std::ssize(arguments); ++i) {
@@ -418,7 +349,7 @@ class Generator {
                                      : out_.divide_by_scalar(type_of(id), sparing, rsp + record);
       }
     }
-    if (is_comparison(op_of(id))) in_masks_ = id;
+    if (is_comparison(id)) in_masks_ = id;
     if (op_of(id) == Op::select) in_masks_ = arguments[0];
   }
 
@@ -431,17 +362,6 @@ class Generator {
     if (!std::ranges::all_of(banks_, is_argument)) return vacate_bank(id);
     evict(arguments[0]);
     return bank;
-  }
-
-  /// Whether a comparison only chooses in `select`s, before anything else needs the masks.
-  [[nodiscard]] bool lives_in_masks(int comparison) const {
-    for (int id = comparison + 1; id <= last_use(comparison); ++id) {
-      const auto uses = std::ranges::count(arguments_of(id), comparison);
-      const bool chooses = op_of(id) == Op::select && links_[id].arguments[0] == comparison;
-      const bool sets_masks = op_of(id) == Op::select || is_comparison(op_of(id));
-      if (chooses ? uses > 1 : uses > 0 || sets_masks) return false;
-    }
-    return true;
   }
 
   void occupy(int bank, int id) {
@@ -498,15 +418,12 @@ class Generator {
 
   void release_if_dead(int id, int now) {
     Value& value = values_[id];
-    if (!value.has_lanes || last_use(id) > now) return;
+    if (!has_lanes(id) || last_use(id) > now) return;
     if (value.bank != nowhere && banks_[value.bank] == id) banks_[value.bank] = nowhere;
     if (value.place != nowhere) free_places_.push_back(std::exchange(value.place, nowhere));
     value.bank = nowhere;
   }
 
-  const Chain& chain_;
-  ChainPattern pattern_;
-  const std::vector<Link>& links_;
   std::vector<Value> values_;
   std::span<const Chain::Terms> terms_;  ///< Those that are folded.
   std::unique_ptr<std::uint8_t[]> buffer_;
