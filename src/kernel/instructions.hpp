@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "tercet/dtype.hpp"
@@ -168,6 +169,11 @@ struct Instruction {
 
   friend bool operator==(const Instruction&, const Instruction&) = default;
 };
+
+/// The values that it takes.
+[[nodiscard]] inline std::span<const int> arguments_of(const Instruction& instruction) {
+  return std::span(instruction.arguments).first(info(instruction.op).arity);
+}
 
 [[nodiscard]] std::uint64_t hash(const Instruction& instruction);
 

@@ -25,7 +25,7 @@ bool raise(Instruction& instruction, Level level, int stage) {
 
 bool follow_arguments(Program& program, Instruction& instruction) {
   bool moved = false;
-  for (const int id : std::span(instruction.arguments).first(info(instruction.op).arity)) {
+  for (const int id : arguments_of(instruction)) {
     const Instruction& argument = program.code[id];
     moved |= instruction.op == Op::reduce ? raise(instruction, Level::outer, argument.stage + 1)
                                           : raise(instruction, argument.level, argument.stage);

@@ -1,6 +1,6 @@
 """Prints a checksum of the results of each random formula on the CPU: formulas.py FIRST COUNT.
 
-The formulas use any elementwise function on rows long enough for every path of the machine code.
+The formulas mix elementwise functions and dtypes, on rows long enough to be folded in registers.
 Their reductions are exact in any order, so the interpreter has to give the same checksums.
 """
 

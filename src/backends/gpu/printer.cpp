@@ -60,7 +60,7 @@ std::string Printer::statements() const {
 std::string Printer::statement(int id) const {
   const ir::Instruction& instruction = kernel_.code[id];
   Terms terms;
-  for (const int used : std::span(instruction.arguments).first(info(instruction.op).arity)) {
+  for (const int used : arguments_of(instruction)) {
     terms.push_back(term(instruction, used));
   }
   switch (instruction.op) {

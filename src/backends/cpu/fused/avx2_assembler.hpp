@@ -6,7 +6,7 @@
 
 #include "backends/cpu/fused/kernels.hpp"
 #include "backends/cpu/fused/vector_assembler.hpp"
-#include "kernel/number.hpp"
+#include "kernel/builder.hpp"
 
 namespace tercet::cpu {
 
@@ -96,7 +96,7 @@ class Avx2Assembler : public VectorAssembler {
         return;
       case Op::select:
         if (d.isYMM()) return vblendvps(d, c, b, a);
-        take_low_halves(spare(1), Xbyak::Ymm(a.getIdx()));
+        take_low_halves(spare(1), a);
         return vblendvps(d, c, b, spare(1));
       case Op::floor:
       case Op::ceil:

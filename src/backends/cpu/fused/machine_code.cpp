@@ -57,8 +57,7 @@ class Generator : LinkGraph {
       : LinkGraph(chain, pattern),
         values_(size()),
         buffer_(std::make_unique_for_overwrite<std::uint8_t[]>(buffer_bytes())),
-        out_({buffer_.get(), buffer_bytes()}, is_wide()),
-        lanes_(out_.lanes()) {
+        out_({buffer_.get(), buffer_bytes()}, is_wide()) {
     for (int id = 0; id < size(); ++id) {
       if (op_of(id) == Op::constant) values_[id].place = add_literals({&link(id).immediate, 1});
       if (op_of(id) == Op::output) code_.gives_scalar.push_back(!has_lanes(id));
@@ -68,7 +67,7 @@ class Generator : LinkGraph {
     };
     if (pattern.folds && std::ranges::none_of(chain.terms, is_scalar)) terms_ = chain.terms;
     copies_ = suits_four_copies() ? 4 : 2;
-    code_.partial_lanes = terms_.empty() ? 0 : copies_ * lanes_;
+    code_.partial_lanes = terms_.empty() ? 0 : copies_ * out_.lanes();
     banks_.resize((out_.first_temporary() / copies_) - terms_.size(), nowhere);
   }
 
@@ -232,7 +231,8 @@ class Generator : LinkGraph {
     out_.mov(fetch_end, next_line);
     out_.add(next_line, cache_line - 1);
     out_.and_(next_line, -cache_line);
-    out_.shr(fetch_pace, std::countr_zero(static_cast<unsigned>(block_lanes / (copies_ * lanes_))));
+    out_.shr(fetch_pace,
+             std::countr_zero(static_cast<unsigned>(block_lanes / (copies_ * out_.lanes()))));
     FoldingRegisters<Assembler> totals = start_folding();
     Xbyak::Label turn;
     out_.L(turn);
@@ -245,7 +245,7 @@ class Generator : LinkGraph {
       for (const int argument : arguments_of(id)) release_if_dead(argument, id);
       release_if_dead(id, id);
     }
-    out_.add(lane, copies_ * lanes_);
+    out_.add(lane, copies_ * out_.lanes());
     out_.cmp(lane, last_lane);
     out_.jl(turn, Xbyak::CodeGenerator::T_NEAR);
     totals.store();
@@ -280,7 +280,7 @@ class Generator : LinkGraph {
   [[nodiscard]] Xbyak::Address lanes_address(int id, int copy) const {
     const std::optional<DType> operand = operand_of(id);
     const int bits = operand ? 8 * itemsize(*operand) : lane_bits(type_of(id));
-    const int offset = copy * lanes_ * bits / 8;
+    const int offset = copy * out_.lanes() * bits / 8;
     return bits == 1 ? ptr[rax + boolean_byte + offset] : ptr[rax + (lane * (bits / 8)) + offset];
   }
   [[nodiscard]] Xbyak::Address spill_address(int id, int copy) const {
@@ -307,7 +307,7 @@ class Generator : LinkGraph {
         const int bits = 8 * itemsize(*operand);
         bits < 32 ? out_.store_narrowly(to, bits, from, pattern_.streams) : out_.vmovntps(to, from);
       } else if (type_of(id) == Type::boolean) {
-        out_.store_booleans(to, from, copy * lanes_ % 8);
+        out_.store_booleans(to, from, copy * out_.lanes() % 8);
       } else {
         out_.vmovups(to, from);
       }
@@ -384,7 +384,7 @@ class Generator : LinkGraph {
       } else if (const std::optional<DType> operand = operand_of(id)) {
         out_.load_directly(vector_of(id, copy), *operand, lanes_address(id, copy));
       } else if (type_of(id) == Type::boolean) {
-        out_.load_booleans(vector_of(id, copy), lanes_address(id, copy), copy * lanes_ % 8);
+        out_.load_booleans(vector_of(id, copy), lanes_address(id, copy), copy * out_.lanes() % 8);
       } else {
         out_.vmovups(vector_of(id, copy), lanes_address(id, copy));
       }
@@ -428,7 +428,6 @@ class Generator : LinkGraph {
   std::span<const Chain::Terms> terms_;  ///< Those that are folded.
   std::unique_ptr<std::uint8_t[]> buffer_;
   Assembler out_;
-  int lanes_;  ///< Of a vector.
   int copies_ = 0;
   MachineCode code_;
   std::vector<int> banks_;  ///< The value in each.

@@ -40,11 +40,11 @@ bool is_one_folding_chain(const Routine& routine, const Launch& launch) {
 bool all_terms_vary(const ir::Program& program) {
   std::vector<bool> varies;
   for (const ir::Instruction& instruction : program.code) {
-    const auto arguments = std::span(instruction.arguments).first(ir::info(instruction.op).arity);
     const bool is_line = instruction.op == ir::Op::input && instruction.level == ir::Level::inner;
     // A variable may be assigned a scalar later.
-    const bool inherits = instruction.op != ir::Op::variable &&
-                          std::ranges::any_of(arguments, [&](int id) { return varies[id]; });
+    const bool inherits =
+        instruction.op != ir::Op::variable &&
+        std::ranges::any_of(arguments_of(instruction), [&](int id) { return varies[id]; });
     varies.push_back(is_line || inherits);
     if (instruction.op == ir::Op::reduce && !varies.back()) return false;
   }

@@ -5,7 +5,6 @@
 #include <bit>
 #include <cstring>
 #include <numeric>
-#include <span>
 
 #include "backends/cpu/fused/chain.hpp"
 #include "backends/cpu/fused/frame.hpp"
@@ -21,10 +20,6 @@ using ir::Op;
 using ir::Type;
 
 constexpr int none = -1;
-
-std::span<const int> arguments_of(const Instruction& instruction) {
-  return std::span(instruction.arguments).first(ir::info(instruction.op).arity);
-}
 
 // Sections are numbered in the order in which they run; 0 is the uniform one.
 int outer_section(int stage) { return 1 + (2 * stage); }
@@ -87,11 +82,11 @@ class Compiler {
     loops_.push_back({.first = routine_.uniform.last, .last = next_step()});
     for (const ir::Table& table : program_.tables) routine_.tables.push_back(pack(table));
     routine_.operations = next_step() - routine_.uniform.last;
-    routine_.is_staged = program_.is_staged();
     thin_shared_work(routine_, loops_);
     if (has_chains()) form_chains(routine_, loops_);
     share_registers(routine_, loops_);
     measure_effort(routine_);
+    routine_.is_staged = program_.is_staged();
     routine_.tile_lanes = choose_tile_lanes(routine_);
     return std::move(routine_);
   }

@@ -153,10 +153,7 @@ void Tiling::cut_for_pairs(int axis) {
   std::swap(cuts_[1], *std::ranges::find(cuts_, axis, &Cut::axis));
   cuts_[0].length = static_cast<int>(std::min<std::int64_t>(cuts_[0].extent, folded_stretch));
   cuts_[1].length = static_cast<int>(std::min(cuts_[1].extent, paired_rows));
-  for (const Cut& cut : std::span(cuts_).first(rank_))
-    (cut.level == Level::outer ? outer_ : inner_).tiles *= ceil_div(cut.extent, cut.length);
-  outer_.lanes = static_cast<int>(round_up(cuts_[1].length, block_lanes));
-  inner_.lanes = static_cast<int>(round_up(cuts_[0].length * cuts_[1].length, block_lanes));
+  count_tiles();
 }
 
 void Tiling::order_axes(const Launch& launch) {
@@ -206,12 +203,23 @@ void Tiling::choose_lengths(int most_lanes, std::int64_t most_rows, bool crossed
     if (room < cut.extent && room > whole) room -= room % whole;
     cut.length = static_cast<int>(std::min(room, cut.extent));
 
-    (is_outer ? outer_ : inner_).tiles *= ceil_div(cut.extent, cut.length);
     if (cut.length == 1) continue;
     has_slabs |= !is_outer && rows > 1;
     lanes *= cut.length;
     if (is_outer) rows *= cut.length;
     ++sides;
+  }
+  count_tiles();
+}
+
+void Tiling::count_tiles() {
+  int lanes = 1;
+  int rows = 1;
+  for (const Cut& cut : std::span(cuts_).first(rank_)) {
+    const bool is_outer = cut.level == Level::outer;
+    (is_outer ? outer_ : inner_).tiles *= ceil_div(cut.extent, cut.length);
+    lanes *= cut.length;
+    if (is_outer) rows *= cut.length;
   }
   outer_.lanes = static_cast<int>(round_up(rows, block_lanes));
   inner_.lanes = static_cast<int>(round_up(lanes, block_lanes));

@@ -133,6 +133,8 @@ class Tiling {
   void order_axes(const Launch& launch);
   [[nodiscard]] bool promote_crossing_axis(const Launch& launch);
   void choose_lengths(int most_lanes, std::int64_t most_rows, bool crossed, bool wants_second_axis);
+  /// Sets the totals, once the cuts have their lengths.
+  void count_tiles();
 
   std::array<Cut, max_rank> cuts_;  ///< From the fastest axis to the slowest.
   int rank_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 
 #include "backends/gpu/printer.hpp"
 
@@ -10,10 +9,6 @@ namespace tercet::webgpu {
 namespace {
 
 using ir::Op;
-
-std::span<const int> arguments_of(const ir::Instruction& instruction) {
-  return std::span(instruction.arguments).first(info(instruction.op).arity);
-}
 
 /// Whether the instruction rounds a result, by rules that a driver may bend.
 bool rounds(Op op) {
