@@ -8,6 +8,7 @@
 #include "core/interrupt.hpp"
 #include "core/per_process.hpp"
 #include "core/text.hpp"
+#include "distributed/last_words.hpp"
 #include "distributed/launcher.hpp"
 #include "distributed/session.hpp"
 #include "distributed/watchdog.hpp"
@@ -36,7 +37,7 @@ struct Job {
   }
 
   void end(int status, const std::string& reason) const {
-    report(text("rank {} {}; ending the job", placement.rank, reason));
+    say_last_words(text("rank {} {}; ending the job", placement.rank, reason));
     mpi->abort(status);
   }
 };

@@ -2,17 +2,12 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
 #include <cstdlib>
 
 #include "core/text.hpp"
+#include "distributed/last_words.hpp"
 
 namespace tercet::distributed {
-
-void report(const std::string& message) {
-  std::fflush(stdout);
-  std::fputs(text("tercet.distributed: {}\n", message).c_str(), stderr);
-}
 
 Watchdog::Watchdog(const char* function, double timeout)
     : thread_([this, function, timeout] {
@@ -20,7 +15,8 @@ Watchdog::Watchdog(const char* function, double timeout)
         const std::chrono::duration<double> limit(std::min(timeout, years));
         std::unique_lock lock(mutex_);
         if (called_off_.wait_for(lock, limit, [this] { return is_called_off_; })) return;
-        report(text("{}: not every rank joined within {} s; ending the job", function, timeout));
+        say_last_words(
+            text("{}: not every rank joined within {} s; ending the job", function, timeout));
         std::_Exit(EXIT_FAILURE);
       }) {}
 

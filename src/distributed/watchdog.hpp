@@ -3,13 +3,9 @@
 
 #include <condition_variable>
 #include <mutex>
-#include <string>
 #include <thread>
 
 namespace tercet::distributed {
-
-/// Writes a line to the standard error, after what the program has written so far.
-void report(const std::string& message);
 
 /// Ends the process if it lives longer than `timeout` seconds, and so the launcher ends the job.
 class Watchdog {

@@ -64,6 +64,38 @@ def test_a_dead_rank_ends_the_job(ending, messages):
     assert_fails(script, *messages)
 
 
+def test_a_busy_launcher_passes_on_why_the_job_ended():
+    script = """
+        import subprocess
+        dist.init_process_group()
+        dist.barrier()
+        if rank == 1:
+            launcher = os.getppid()
+            subprocess.Popen(["sh", "-c", f"sleep 0.5; kill -CONT {launcher}"])
+            os.kill(launcher, signal.SIGSTOP)
+            time.sleep(0.1)  # A signal takes a moment.
+            print("the last result")
+            raise KeyError("lost")
+        dist.all_reduce(x)
+    """
+    for _ in range(4):  # A launcher that finds both output and an abort drops the output by chance.
+        assert_fails(script, "the last result", "KeyError: 'lost'", "rank 1 exited with status 1")
+
+
+def test_output_that_nobody_reads_does_not_keep_a_job_alive():
+    script = """
+        dist.init_process_group()
+        dist.barrier()
+        if rank == 1:
+            unread, output = os.pipe()
+            os.dup2(output, 1)
+            print("the last result")
+            sys.exit(3)
+        dist.all_reduce(x)
+    """
+    assert_fails(script, "rank 1 exited with status 3")
+
+
 def test_a_rank_that_never_joins_meets_the_timeout():
     script = "rank == 1 or dist.init_process_group(timeout=0.5)"
     assert_fails(script, "init_process_group: not every rank joined within 0.5 s")
