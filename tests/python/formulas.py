@@ -31,7 +31,7 @@ class Formula:
         self.numbers = np.random.default_rng(seed)
         self.dtypes = self.random.sample(f"{FLOATS} {INTEGERS}".split(), self.random.randint(1, 3))
         rows = self.random.choice([1, 3, 17, 40])
-        columns = self.random.choice([7, 64, 383, 600, 1024, 1031, 2500, 4096, 9001])
+        columns = self.random.choice([7, 64, 101, 221, 383, 600, 1024, 1031, 2500, 4096, 9001])
         # Without whole matrices among the inputs, a reduction is one over all pairs.
         self.shapes = [(columns,), (rows, 1), ()] + [(rows, columns)] * self.random.choice(
             [0, 3, 3]
@@ -39,12 +39,14 @@ class Formula:
 
     def input(self):
         shape = self.random.choice(self.shapes)
-        a = self.numbers.uniform(-9, 9, shape)
+        margin = self.random.choice([0, 3]) if len(shape) == 2 else 0
+        stored = (shape[0], margin + shape[1]) if margin else shape
+        a = self.numbers.uniform(-9, 9, stored)
         if self.random.random() < 0.3:
-            a *= 2.0 ** self.numbers.integers(-20, 66, shape)
+            a *= 2.0 ** self.numbers.integers(-20, 66, stored)
         x = tc.astype(tc.asarray(a, device="cpu"), self.random.choice(self.dtypes))
         tc.eval(x)
-        return x
+        return x[:, margin:] if margin else x
 
     def reduce(self, x, keepdims):
         merges = [tc.min, tc.max] + [tc.sum, tc.prod] * tc.isdtype(x.dtype, "integral")

@@ -129,8 +129,15 @@ def test_rows_of_every_short_length(dtype):
         check(lambda xp, x: [xp.sum(x, axis=1), xp.max(x, axis=1)], x)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_nan_wins_at_each_place_of_a_short_row(dtype):
+    for length in range(2, 35):
+        x = np.tile(np.where(np.eye(length + 1, length), np.nan, 1).astype(dtype), (17, 1))
+        check(lambda xp, x: [xp.max(x, axis=1), xp.min(x, axis=1), xp.prod(x, axis=1)], x)
+
+
 def test_equal_rows_have_equal_sums():
-    for length in (3, 11, 45):
+    for length in (*range(2, 35), 45):
         row = np.random.default_rng(length).random(length, np.float32)
         (rows,) = on_cpu(np.tile(row, (1003, 1)))
         assert np.unique(np.from_dlpack(tc.sum(rows, axis=1))).size == 1
@@ -267,13 +274,48 @@ def test_a_crowded_bin_among_many_has_an_accurate_sum():
     assert float(tc.scatter_reduce(x, i, y, reduce="sum")[70_000]) == np.float32(0.1) * updates
 
 
-@pytest.mark.parametrize("shape", [(4, 5, 195), (3, 4, 8197)])
+@pytest.mark.parametrize("shape", [(4, 5, 195), (3, 4, 8197), (131, 151, 223)])
 def test_stencils_that_are_read_in_place(shape):
     def formula(_xp, x):
         planes = x[2:, 1:-1, 1:-1] + x[:-2, 1:-1, 1:-1]
         return [planes + x[1:-1, 2:, 1:-1] * x[1:-1, :-2, 1:-1] - x[1:-1, 1:-1, 2:]]
 
     check(formula, numbers(0, shape, "float32"))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64", "float16", "int8"])
+@pytest.mark.parametrize("length", [63, 64, 65, 127, 221, 768, 769])
+def test_maps_over_short_lines(dtype, length):
+    def stencil(x):
+        return x[..., 2:, 1:-1] + x[..., :-2, 1:-1] - x[..., 1:-1, 2:] * x[..., 1:-1, :-2]
+
+    def formulas(xp, x, row, column):
+        inside = x[..., 1:-1, 1:-1]
+        smooth = stencil(x) + inside
+        return [
+            [smooth],
+            [stencil(x[..., ::-1, :]) * column + row],
+            [smooth, xp.astype(smooth, xp.float64) + 1, xp.astype(smooth, xp.complex128)],
+            [smooth, smooth > row],
+            [smooth, xp.broadcast_to(column + 1, smooth.shape) * 2],
+        ]
+
+    # With so many lines, the last tile has one.
+    for lines in (2, 2048 // length + 1, 70):
+        shapes = [(3, lines + 2, length + 2), length, (lines, 1)]
+        arrays = [numbers(seed, shape, dtype) for seed, shape in enumerate(shapes)]
+        for index in range(5):
+            check(lambda *operands, index=index: formulas(*operands)[index], *arrays)
+
+
+def test_short_lines_written_into_their_own_array():
+    a = numbers(0, (40, 131), "float32")
+    (x,) = on_cpu(a.copy())
+    for u in (a, x):
+        for _ in range(3):
+            u[1:-1, 1:-1] += u[2:, 1:-1] + u[:-2, 1:-1] - u[1:-1, 2:] - u[1:-1, :-2]
+            u[:, 1:] = u[:, 1:] * 2 - u[0, 1:] + u[:, :1]
+    np.testing.assert_array_equal(np.from_dlpack(x), a)
 
 
 def terms_of(xp, x, y):

@@ -76,15 +76,30 @@ class Folder {
     return combine<how>(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
   }
 
-  /// Merges each of `rows` runs, of at most a vector, into an equal share of the lanes.
-  template <int rows>
-  static HWY_INLINE Vector<T> merge_short_runs(const T* in, int run) {
+  /// Merges each of `rows` runs, which `shorten` makes a vector, into an equal share of the lanes.
+  template <int rows, class Shorten>
+  static HWY_INLINE Vector<T> merge_runs(const T* in, int run, Shorten shorten) {
     if constexpr (rows == 1) {
-      return hn::LoadNOr(hn::Set(d, neutral), d, in, run);
+      return shorten(in);
     } else {
-      return merge_pairs(merge_short_runs<rows / 2>(in, run),
-                         merge_short_runs<rows / 2>(in + (rows / 2 * run), run));
+      return merge_pairs(merge_runs<rows / 2>(in, run, shorten),
+                         merge_runs<rows / 2>(in + (rows / 2 * run), run, shorten));
     }
+  }
+
+  /// The same for a vector's worth of runs of two to four, in the same order.
+  static HWY_INLINE Vector<T> merge_interleaved(const T* in, int run) {
+    const auto pairs = [in](int vector) HWY_ATTR {
+      return merge_pairs(hn::LoadU(d, in + (vector * width<T>)),
+                         hn::LoadU(d, in + ((vector + 1) * width<T>)));
+    };
+    if (run == 2) return pairs(0);
+    if (run == 4) return merge_pairs(pairs(0), pairs(2));
+    Vector<T> first;
+    Vector<T> second;
+    Vector<T> third;
+    hn::LoadInterleaved3(d, in, first, second, third);
+    return combine<how>(combine<how>(first, second), third);
   }
 
   static HWY_NOINLINE void merge_slab(T* out, bool fresh, const T* in, int size) {
@@ -116,25 +131,47 @@ class Folder {
   }
 
   /// A vector's worth of rows share their shuffles. The rest are merged in the same order.
-  static HWY_NOINLINE void fold_short_runs(T* out, bool fresh, const T* in, int rows, int run,
-                                           bool looks_ahead = false) {
+  template <class Shorten>
+  static HWY_INLINE void fold_shortened(T* out, bool fresh, const T* in, int rows, int run,
+                                        bool looks_ahead, Shorten shorten) {
     int row = 0;
-    for (; row + width<T> <= rows; row += width<T>) {
-      if (looks_ahead) fetch_ahead(in + (row * run), run);
+    for (; row + width<T> <= rows; row += width<T>, in += width<T> * run) {
+      if (looks_ahead) fetch_ahead(in, run);
       const auto total = fresh ? hn::Set(d, neutral) : hn::LoadU(d, out + row);
-      hn::StoreU(combine<how>(total, merge_short_runs<width<T>>(in + (row * run), run)), d,
-                 out + row);
+      const auto terms = run <= HWY_MIN(4, width<T>) ? merge_interleaved(in, run)
+                                                     : merge_runs<width<T>>(in, run, shorten);
+      hn::StoreU(combine<how>(total, terms), d, out + row);
     }
-    for (; row < rows; ++row) {
-      auto lanes = merge_short_runs<1>(in + (row * run), run);
+    for (; row < rows; ++row, in += run) {
+      auto lanes = shorten(in);
       for (int left = width<T>; left > 1; left /= 2) lanes = merge_pairs(lanes, lanes);
       out[row] = hn::GetLane(combine<how>(hn::Set(d, fresh ? neutral : out[row]), lanes));
     }
   }
 
+  /// For runs of up to two vectors.
+  static HWY_NOINLINE void fold_short_runs(T* out, bool fresh, const T* in, int rows, int run,
+                                           bool looks_ahead = false) {
+    const auto none = hn::Set(d, neutral);
+    if (run < width<T>) {
+      return fold_shortened(out, fresh, in, rows, run, looks_ahead, [&](const T* first) HWY_ATTR {
+        return hn::LoadNOr(none, d, first, run);
+      });
+    }
+    if (run == width<T>) {
+      return fold_shortened(out, fresh, in, rows, run, looks_ahead,
+                            [](const T* first) HWY_ATTR { return hn::LoadU(d, first); });
+    }
+    const auto overlap = hn::FirstN(d, width<T> - (run - width<T>));
+    fold_shortened(out, fresh, in, rows, run, looks_ahead, [&](const T* first) HWY_ATTR {
+      const auto rest = hn::IfThenElse(overlap, none, hn::LoadU(d, first + run - width<T>));
+      return combine<how>(hn::LoadU(d, first), rest);
+    });
+  }
+
   static HWY_INLINE void fold_runs(T* out, bool fresh, const T* in, int rows, int run,
                                    bool looks_ahead) {
-    if (run <= width<T>) return fold_short_runs(out, fresh, in, rows, run, looks_ahead);
+    if (run <= 2 * width<T>) return fold_short_runs(out, fresh, in, rows, run, looks_ahead);
     const int rest = run % width<T>;
     std::array<T, width<T> * width<T>> shortened;
     for (int first = 0; first < rows; first += width<T>) {

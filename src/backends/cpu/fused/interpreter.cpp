@@ -6,6 +6,7 @@
 
 #include "backends/cpu/fused/frame.hpp"
 #include "backends/cpu/fused/kernels.hpp"
+#include "backends/cpu/fused/lines.hpp"
 #include "backends/cpu/fused/pairs.hpp"
 #include "backends/cpu/fused/prefetcher.hpp"
 #include "backends/cpu/memory.hpp"
@@ -217,7 +218,8 @@ class Worker {
   void run_outer(Section section) {
     if (section.empty()) return;
     plan_.tiling.measure(Level::outer, frame_.origin, frame_.tile);
-    run(section);
+    const std::optional<LineAxes>& axes = plan_.tiling.line_axes();
+    run(axes && plan_.routine.reductions.empty() ? map_lines(frame_, *axes) : section);
   }
 
   void run_inner(Section section, Range tiles) {
@@ -225,7 +227,8 @@ class Worker {
     for (frame_.turn = 0; frame_.turn < tiles.size(); ++frame_.turn) {
       plan_.tiling.measure(Level::inner, frame_.origin, frame_.tile);
       if (prefetches_tiles_) prefetch_next_tile();
-      plan_.tiling.is_paired() ? fold_pairs(frame_) : run(section);
+      const std::optional<LineAxes>& axes = plan_.tiling.line_axes();
+      axes ? fold_pairs(frame_, *axes) : run(section);
       plan_.tiling.advance(Level::inner, frame_.origin);
     }
   }

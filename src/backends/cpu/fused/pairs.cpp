@@ -1,33 +1,25 @@
 #include "backends/cpu/fused/pairs.hpp"
 
 #include <algorithm>
-#include <array>
 #include <span>
 #include <vector>
 
 #include "backends/cpu/fused/folding.hpp"
 #include "backends/cpu/fused/kernels.hpp"
+#include "backends/cpu/fused/line_ports.hpp"
 
 namespace tercet::cpu {
 namespace {
 
 std::span<const Step> inner_steps(const Routine& routine) {
-  const Section inner = routine.stages.front().inner;
-  return std::span(routine.steps).subspan(inner.first, inner.size());
-}
-
-bool is_load(const Step& step) { return step.operand && step.kernel != aim_at_output; }
-
-bool is_expansion(const Step& step) {
-  return step.kernel == transfer_kernel(Transfer::expand, step.bits == 64 ? uint64 : uint32);
+  return routine.steps_of(routine.stages.front().inner);
 }
 
 /// Whether the inner section only brings values to one chain, which can fold all that it gives.
 bool is_one_folding_chain(const Routine& routine, const Launch& launch) {
   const auto brings_value = [&](const Step& step) {
-    if (!is_load(step)) return is_expansion(step);
-    return !is_complex(*step.operand) && (itemsize(*step.operand) >= 4 || step.is_direct) &&
-           launch.operands[step.immediate].strides.back() == 1;
+    return is_expansion(step) || (loads_in_place(step, launch, launch.outer_rank) &&
+                                  launch.operands[step.immediate].strides.back() == 1);
   };
   const std::span<const Step> steps = inner_steps(routine);
   const auto last = std::ranges::find_if_not(steps, brings_value);
@@ -51,63 +43,6 @@ bool all_terms_vary(const ir::Program& program) {
   return true;
 }
 
-/// Points the ports of a chain at each row of a tile.
-class RowPorts {
- public:
-  RowPorts(const Chain& chain, std::span<const Step> steps, const Frame& frame) {
-    for (const Chain::Port& input : chain.inputs) {
-      const auto step = std::ranges::find(steps.rbegin(), steps.rend(), input.index, &Step::result);
-      if (step != steps.rend() && is_load(*step)) {
-        connect_line(*step, frame);
-      } else {
-        connect_scalars(frame.registers[step == steps.rend() ? input.index : step->arguments[0]],
-                        input.bits);
-      }
-      ++count_;
-    }
-  }
-
-  [[nodiscard]] const ChainPattern& pattern() const { return pattern_; }
-  [[nodiscard]] std::uint64_t* data() { return ports_.data(); }
-
-  void move_to(int row) {
-    for (const Column& column : std::span(columns_).first(column_count_)) {
-      ports_[column.port] = column.bits == 64 ? column.values->as<std::uint64_t>()[row]
-                                              : column.values->as<std::uint32_t>()[row];
-    }
-  }
-
- private:
-  /// A register with a value for each row.
-  struct Column {
-    const Register* values;
-    int port;
-    int bits;
-  };
-
-  void connect_line(const Step& load, const Frame& frame) {
-    pattern_.lanes |= std::uint64_t{1} << count_;
-    if (load.is_direct) pattern_.direct_inputs |= std::uint64_t{1} << count_;
-    ports_[count_] = reinterpret_cast<std::uintptr_t>(frame.buffer(&load).handle) +
-                     (frame.patch(&load).offset *
-                      itemsize(frame.launch.program->operands[load.immediate].dtype));
-  }
-
-  void connect_scalars(const Register& values, int bits) {
-    if (values.is_scalar()) {
-      ports_[count_] = *values.as<std::uint64_t>();
-    } else {
-      columns_[column_count_++] = {.values = &values, .port = count_, .bits = bits};
-    }
-  }
-
-  ChainPattern pattern_;
-  ChainPorts ports_;
-  int count_ = 0;
-  std::array<Column, max_chain_inputs> columns_;
-  int column_count_ = 0;
-};
-
 }  // namespace
 
 std::optional<int> find_pairing_axis(const Routine& routine, const Launch& launch) {
@@ -124,11 +59,11 @@ std::optional<int> find_pairing_axis(const Routine& routine, const Launch& launc
   return {};
 }
 
-void fold_pairs(Frame& frame) {
+void fold_pairs(Frame& frame, LineAxes axes) {
   const std::span<const Step> steps = inner_steps(frame.routine);
   const auto last = std::ranges::find(steps, &run_chain, &Step::kernel);
   const Chain& chain = *frame.routine.chains[last->immediate];
-  RowPorts ports(chain, {steps.begin(), last}, frame);
+  LinePorts ports(chain, {steps.begin(), last}, frame, axes);
   PartialTotals partials(chain, code_for(chain, ports.pattern().folding()), ports.data(), frame);
 
   // A ragged end is part of a block that ends with the lines, and may start in the tile before.

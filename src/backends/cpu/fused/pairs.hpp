@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "backends/cpu/fused/routine.hpp"
+#include "backends/cpu/fused/tiling.hpp"
 #include "backends/primitives.hpp"
 
 namespace tercet::cpu {
@@ -15,6 +16,6 @@ namespace tercet::cpu {
 [[nodiscard]] std::optional<int> find_pairing_axis(const Routine& routine, const Launch& launch);
 
 /// Does the work of the inner section on a tile that extends along that axis and the inner one.
-void fold_pairs(Frame& frame);
+void fold_pairs(Frame& frame, LineAxes axes);
 
 }  // namespace tercet::cpu

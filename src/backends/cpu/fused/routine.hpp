@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "kernel/program.hpp"
@@ -95,6 +96,10 @@ struct Constants {
 };
 
 struct Routine {
+  [[nodiscard]] std::span<const Step> steps_of(Section section) const {
+    return std::span(steps).subspan(section.first, section.size());
+  }
+
   std::vector<Step> steps;
   Section uniform;
   std::vector<Stage> stages;

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "backends/cpu/fused/folding.hpp"
+#include "backends/cpu/fused/lines.hpp"
 #include "backends/cpu/fused/machine_code.hpp"
 #include "backends/cpu/fused/pairs.hpp"
 #include "backends/cpu/memory.hpp"
@@ -32,6 +33,13 @@ constexpr int passing_lanes = 8192;
 
 /// The rows of a tile of pairs: a vector's worth, whose totals are folded together.
 constexpr std::int64_t paired_rows = 16;
+
+/// A tile of lines holds only its results. Longer lines are quicker as tiles, written in place.
+constexpr int lined_lanes = 2048;
+constexpr int longest_line = 768;
+
+/// Copying so many elements costs as much as pointing a chain at a line.
+constexpr int line_cost = 320;
 
 /// The length of a tile along the fast axis of an operand that is transposed against the others.
 constexpr int crossing_length = 32;
@@ -112,6 +120,15 @@ int copies_across(const Routine& routine, const Launch& launch, int axis, int ne
   return copies;
 }
 
+/// Whether `map_lines` can take lines along `axis`, and spares enough copies to repay it.
+bool suits_lines(const Routine& routine, const Launch& launch, int axis, int next) {
+  const std::int64_t length = launch.extents[axis];
+  if (length < block_lanes || length > longest_line) return false;
+  const int copies = copies_across(routine, launch, axis, next);
+  return copies >= few_copies && copies * length >= line_cost &&
+         can_map_lines(routine, launch, axis);
+}
+
 }  // namespace
 
 Tiling::Tiling(const Routine& routine, const Launch& launch) : rank_(launch.extents.size()) {
@@ -123,17 +140,22 @@ Tiling::Tiling(const Routine& routine, const Launch& launch) : rank_(launch.exte
                 .level = axis < launch.outer_rank ? Level::outer : Level::inner};
   }
   if (const std::optional<int> axis = find_pairing_axis(routine, launch)) {
-    cut_for_pairs(*axis);
+    std::swap(cuts_[1], *std::ranges::find(cuts_, *axis, &Cut::axis));
+    cut_into_lines(folded_stretch, paired_rows);
     return;
   }
   if (rank_ > 1) order_axes(launch);
   const bool crossed = rank_ > 1 && promote_crossing_axis(launch);
+  const Cut& first = cuts_[0];
+  if (!crossed && rank_ > 1 && suits_lines(routine, launch, first.axis, cuts_[1].axis)) {
+    cut_into_lines(first.extent, lined_lanes / first.extent);
+    return;
+  }
   const std::int64_t most_rows =
       routine.is_staged ? std::max(staged_points / launch.row_length(), least_staged_rows)
                         : INT64_MAX;
   // A crossed tile has to be long in two directions to use memory well.
   int most_lanes = (crossed ? 2 : 1) * routine.tile_lanes;
-  const Cut& first = cuts_[0];
   if (first.extent > most_lanes) {
     const auto terms = std::ssize(routine.reductions);
     const bool keeps_terms = terms > (first.level == Level::inner ? most_folded_terms() : 0);
@@ -148,11 +170,10 @@ Tiling::Tiling(const Routine& routine, const Launch& launch) : rank_(launch.exte
   choose_lengths(most_lanes, most_rows, crossed, wants_second_axis);
 }
 
-void Tiling::cut_for_pairs(int axis) {
-  is_paired_ = true;
-  std::swap(cuts_[1], *std::ranges::find(cuts_, axis, &Cut::axis));
-  cuts_[0].length = static_cast<int>(std::min<std::int64_t>(cuts_[0].extent, folded_stretch));
-  cuts_[1].length = static_cast<int>(std::min(cuts_[1].extent, paired_rows));
+void Tiling::cut_into_lines(std::int64_t most_length, std::int64_t most_lines) {
+  line_axes_ = {.along = cuts_[0].axis, .across = cuts_[1].axis};
+  cuts_[0].length = static_cast<int>(std::min(cuts_[0].extent, most_length));
+  cuts_[1].length = static_cast<int>(std::min(cuts_[1].extent, most_lines));
   count_tiles();
 }
 

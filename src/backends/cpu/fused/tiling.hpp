@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "backends/cpu/fused/routine.hpp"
 #include "backends/primitives.hpp"
@@ -75,6 +76,12 @@ struct Patch {
   std::array<std::int64_t, max_sides> strides;
 };
 
+/// The two axes of a tile that is worked on line by line.
+struct LineAxes {
+  int along;
+  int across;
+};
+
 /// A point of the domain.
 using Coordinates = std::array<std::int64_t, max_rank>;
 
@@ -102,8 +109,8 @@ class Tiling {
   [[nodiscard]] int lanes(ir::Level level) const { return totals(level).lanes; }
   [[nodiscard]] std::int64_t tiles(ir::Level level) const { return totals(level).tiles; }
 
-  /// Whether the inner tiles are for `fold_pairs`.
-  [[nodiscard]] bool is_paired() const { return is_paired_; }
+  /// Set if the tiles are for `map_lines`, or the inner ones of a reduction for `fold_pairs`.
+  [[nodiscard]] const std::optional<LineAxes>& line_axes() const { return line_axes_; }
 
   /// Moves the coordinates of `level` to its tile number `index`.
   void seek(ir::Level level, std::int64_t index, Coordinates& origin) const;
@@ -129,7 +136,7 @@ class Tiling {
   [[nodiscard]] const Totals& totals(ir::Level level) const {
     return level == ir::Level::inner ? inner_ : outer_;
   }
-  void cut_for_pairs(int axis);
+  void cut_into_lines(std::int64_t most_length, std::int64_t most_lines);
   void order_axes(const Launch& launch);
   [[nodiscard]] bool promote_crossing_axis(const Launch& launch);
   void choose_lengths(int most_lanes, std::int64_t most_rows, bool crossed, bool wants_second_axis);
@@ -138,7 +145,7 @@ class Tiling {
 
   std::array<Cut, max_rank> cuts_;  ///< From the fastest axis to the slowest.
   int rank_;
-  bool is_paired_ = false;
+  std::optional<LineAxes> line_axes_;
   Totals outer_;
   Totals inner_;
 };
