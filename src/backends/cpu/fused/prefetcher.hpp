@@ -4,6 +4,8 @@
 // prefetching would leave memory and arithmetic idle by turns.
 #pragma once
 
+#include <hwy/aligned_allocator.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -97,9 +99,10 @@ class Prefetcher {
   void add(const Input& input, Reach elements);
   void add(const Input& input, const Patch& patch, int count);
 
-  std::vector<Input> inputs_;
   std::vector<Input> streamed_;
-  std::vector<Span> spans_;
+  // These two change all the time, so they keep off the cache lines of what other threads read.
+  hwy::AlignedVector<Input> inputs_;
+  hwy::AlignedVector<Span> spans_;
   std::size_t next_ = 0;
   std::int64_t bytes_ = 0;
   std::int64_t quota_ = 0;
