@@ -17,11 +17,6 @@ std::size_t tile_bytes(const Frame& frame, int bits) {
 
 }  // namespace
 
-std::uint64_t repeated(std::uint64_t value, int bits) {
-  if (bits == 1) return value != 0 ? UINT64_MAX : 0;
-  return bits == 32 ? (value & UINT32_MAX) | (value << 32U) : value;
-}
-
 void set_scalar(Register& result, std::uint64_t value, int bits) {
   std::fill_n(result.write_scalar<std::uint64_t>(), vector_bytes / 8, repeated(value, bits));
 }

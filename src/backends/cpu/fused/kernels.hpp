@@ -74,7 +74,10 @@ const Step* recall(const Step* step, Frame& frame);
 struct Register;
 
 /// 64 bits of lanes that all have the low `bits` of `value`.
-[[nodiscard]] std::uint64_t repeated(std::uint64_t value, int bits);
+[[nodiscard]] constexpr std::uint64_t repeated(std::uint64_t value, int bits) {
+  if (bits == 1) return value != 0 ? UINT64_MAX : 0;
+  return bits == 32 ? (value & UINT32_MAX) | (value << 32U) : value;
+}
 
 /// Makes `result` the scalar that has the low `bits` of `value`.
 void set_scalar(Register& result, std::uint64_t value, int bits);

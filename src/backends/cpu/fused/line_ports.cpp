@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/cpu/fused/kernels.hpp"
-
 namespace tercet::cpu {
 
 bool is_load(const Step& step) { return step.operand && step.kernel != aim_at_output; }
@@ -21,12 +19,13 @@ bool loads_in_place(const Step& step, const Launch& launch, int axis) {
 }
 
 LinePorts::LinePorts(const Chain& chain, std::span<const Step> steps, const Frame& frame,
-                     LineAxes axes) {
+                     LineAxes axes)
+    : chain_(chain), frame_(frame) {
   for (int port = 0; port < std::ssize(chain.inputs); ++port) {
     const Chain::Port& input = chain.inputs[port];
     const auto step = std::ranges::find(steps.rbegin(), steps.rend(), input.index, &Step::result);
     if (step != steps.rend() && is_load(*step)) {
-      connect_operand(port, *step, frame, axes);
+      connect_operand(port, *step, axes);
     } else {
       const int index = step == steps.rend() ? input.index : step->arguments[0];
       connect_register(port, frame.registers[index], input.bits);
@@ -38,14 +37,14 @@ LinePorts::LinePorts(const Chain& chain, std::span<const Step> steps, const Fram
       std::ranges::remove_if(std::span(sources_).first(source_count_), is_fixed).size());
 }
 
-void LinePorts::connect_operand(int port, const Step& load, const Frame& frame, LineAxes axes) {
-  const int size = itemsize(frame.launch.program->operands[load.immediate].dtype);
-  const Shape& strides = frame.launch.operands[load.immediate].strides;
+void LinePorts::connect_operand(int port, const Step& load, LineAxes axes) {
+  const int size = itemsize(frame_.launch.program->operands[load.immediate].dtype);
+  const Shape& strides = frame_.launch.operands[load.immediate].strides;
   const bool is_scalar = strides[axes.along] == 0;
   if (!is_scalar) pattern_.lanes |= std::uint64_t{1} << port;
   if (load.is_direct) pattern_.direct_inputs |= std::uint64_t{1} << port;
-  const auto* memory = static_cast<const std::byte*>(frame.buffer(&load).handle);
-  sources_[source_count_++] = {.first = memory + (frame.patch(&load).offset * size),
+  const auto* memory = static_cast<const std::byte*>(frame_.buffer(&load).handle);
+  sources_[source_count_++] = {.first = memory + (frame_.patch(&load).offset * size),
                                .pitch = strides[axes.across] * size,
                                .port = port,
                                .scalar_bits = is_scalar ? 8 * size : 0};

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "backends/cpu/fused/frame.hpp"
+#include "backends/cpu/fused/kernels.hpp"
 #include "backends/cpu/fused/machine_code.hpp"
 
 namespace tercet::cpu {
@@ -33,9 +34,19 @@ class LinePorts {
       std::uint64_t& port = ports_[source.port];
       switch (source.scalar_bits) {
         case 0: port = reinterpret_cast<std::uintptr_t>(first); break;
-        case 32: port = read<std::uint32_t>(first) * both_halves; break;
+        case 32: port = repeated(read<std::uint32_t>(first), 32); break;
         default: port = read<std::uint64_t>(first);
       }
+    }
+  }
+
+  /// Has a line's first results written to this `lane` of the outputs' registers. It may be
+  /// negative.
+  void aim_outputs(int lane) {
+    std::uint64_t* port = ports_.data() + chain_.inputs.size();
+    for (const Chain::Port& output : chain_.outputs) {
+      *port++ = reinterpret_cast<std::uintptr_t>(frame_.registers[output.index].write_lanes()) +
+                (lane * output.bits / 8);
     }
   }
 
@@ -48,8 +59,6 @@ class LinePorts {
     int scalar_bits;  ///< 0 if they are lanes.
   };
 
-  static constexpr std::uint64_t both_halves = 0x1'0000'0001;
-
   template <class T>
   static T read(const std::byte* bytes) {
     T value;
@@ -57,9 +66,11 @@ class LinePorts {
     return value;
   }
 
-  void connect_operand(int port, const Step& load, const Frame& frame, LineAxes axes);
+  void connect_operand(int port, const Step& load, LineAxes axes);
   void connect_register(int port, const Register& values, int bits);
 
+  const Chain& chain_;
+  const Frame& frame_;
   ChainPattern pattern_;
   ChainPorts ports_;
   std::array<Source, max_chain_inputs> sources_;

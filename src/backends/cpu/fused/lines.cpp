@@ -46,11 +46,7 @@ Section map_lines(Frame& frame, LineAxes axes) {
   const int ragged = length % block_lanes;
   for (int line = 0; line * length < frame.tile.count; ++line) {
     ports.move_to(line);
-    std::uint64_t* port = ports.data() + chain.inputs.size();
-    for (const Chain::Port& output : chain.outputs) {
-      *port++ = reinterpret_cast<std::uintptr_t>(frame.registers[output.index].write_lanes()) +
-                (line * length * (output.bits / 8));
-    }
+    ports.aim_outputs(line * length);
     run_lanes(code, ports.data(), 0, length - ragged, frame.prefetcher);
     if (ragged > 0) code(ports.data(), length - block_lanes, length);
   }

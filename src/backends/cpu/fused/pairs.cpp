@@ -70,11 +70,7 @@ void fold_pairs(Frame& frame, LineAxes axes) {
   const int run = frame.tile.count / frame.tile.layout.rows;
   const int ragged = run % block_lanes;
   const MachineCode* plain = ragged > 0 ? &code_for(chain, ports.pattern()) : nullptr;
-  std::uint64_t* port = ports.data() + chain.inputs.size();
-  for (const Chain::Port& output : chain.outputs) {
-    *port++ = reinterpret_cast<std::uintptr_t>(frame.registers[output.index].room) -
-              ((run - block_lanes) * output.bits / 8);
-  }
+  ports.aim_outputs(block_lanes - run);
 
   for (int row = 0; row < frame.tile.layout.rows; ++row) {
     ports.move_to(row);
